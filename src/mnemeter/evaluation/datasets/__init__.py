@@ -1,0 +1,45 @@
+"""Find a data set's format from its content and read it. A new format is one module and a row in FORMATS."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from mnemeter.evaluation.data import Dataset
+from mnemeter.evaluation.datasets import beam, locomo, longmemeval, membrane, native
+from mnemeter.evaluation.datasets.files import first_object
+from mnemeter.model.errors import InvalidInput
+
+# Each module has `matches(first_object)` and `load(path)`.
+FORMATS = (locomo, longmemeval, beam, membrane, native)
+_BUNDLED = Path(__file__).parent.parent / "bundled"
+
+
+def load_dataset(path: str | PathLike[str] | None = None) -> Dataset:
+    """Open the data set at `path`, or the bundled one."""
+    if path is None:
+        return _load_bundled()
+    path = Path(path).expanduser()
+    if path.is_dir():
+        return beam.load(path)
+    first = first_object(path)
+    for data_format in FORMATS:
+        if data_format.matches(first):
+            dataset: Dataset = data_format.load(path)
+            return dataset
+    raise InvalidInput(
+        f"{path} is not LoCoMo, BEAM, LongMemEval, Membrane or mnemeter JSONL: its first object has the "
+        f"fields {sorted(first)} and the type {first.get('type')!r}. See docs/data-sets.md for the formats."
+    )
+
+
+def _load_bundled() -> Dataset:
+    dataset = native.load(*(_BUNDLED / f"{part}.jsonl" for part in ("software", "support", "assistant")))
+    return replace(
+        dataset,
+        name="mnemeter demonstration set",
+        labelled_by="model-written and model-labelled: for demonstration and regression, "
+        "not evidence against rivals",
+        licence="MIT",
+    )

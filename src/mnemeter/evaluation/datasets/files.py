@@ -1,0 +1,118 @@
+"""Read JSON and JSONL however it was saved, with errors that say where the fault is."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import ijson
+from pydantic import ValidationError
+
+from mnemeter.model.errors import InvalidInput
+
+Json = dict[str, Any]
+_SEE_DOCS = "See docs/data-sets.md for the format."
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Turn data of the wrong shape into an error that names `place`."""
+    try:
+        yield
+    except InvalidInput:
+        raise
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InvalidInput(f"{place}: {faults}. {_SEE_DOCS}") from error
+    except KeyError as error:
+        raise InvalidInput(f"{place}: the field {error} is missing. {_SEE_DOCS}") from error
+    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise InvalidInput(f"{place}: {error}. {_SEE_DOCS}") from error
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open("rb") as raw:
+            encoding = json.detect_encoding(raw.peek(4)[:4])
+            with io.TextIOWrapper(raw, encoding) as text:
+                yield text
+    except UnicodeError as error:
+        raise InvalidInput(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def read_json(path: Path) -> Any:
+    with open_text(path) as text:
+        content = text.read()
+    with located(f"{path} is not valid JSON"):
+        return json.loads(content)
+
+
+def json_lines(path: Path) -> Iterator[tuple[str, Json]]:
+    """Each line's place and object. Field names and the line's `type` are folded to lower case."""
+    with open_text(path) as text:
+        for number, line in enumerate(text, 1):
+            # Files joined with `cat` keep a byte order mark at each joint.
+            if content := line.lstrip("\ufeff").strip():
+                place = f"{path}, line {number}"
+                yield place, _parse_line(content, place)
+
+
+def _parse_line(line: str, place: str) -> Json:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        reason = getattr(error, "msg", error)
+        raise InvalidInput(f"{place} is not JSON ({reason}). Write one whole object a line.") from error
+    if not isinstance(row, dict):
+        raise InvalidInput(f"{place} is not a JSON object. Write one whole object a line.")
+    row = {name.strip().lower(): value for name, value in row.items() if value is not None}
+    return {**row, "type": str(row.get("type", "")).strip().lower()}
+
+
+class _Utf8Reader:
+    """ijson reads UTF-8 bytes only."""
+
+    def __init__(self, text: TextIO) -> None:
+        self._text = text
+
+    def read(self, size: int = -1) -> bytes:
+        return self._text.read(size).encode()
+
+
+def json_array(path: Path) -> Iterator[tuple[str, Json]]:
+    """Each entry's place and object, streamed."""
+    with open_text(path) as text:
+        try:
+            for number, entry in enumerate(ijson.items(_Utf8Reader(text), "item", use_float=True), 1):
+                if not isinstance(entry, dict):
+                    raise InvalidInput(f"{path}, entry {number} is not a JSON object. {_SEE_DOCS}")
+                yield f"{path}, entry {number}", entry
+        except ijson.JSONError as error:
+            reason = str(error).splitlines()[0]
+            raise InvalidInput(f"{path} is not valid JSON ({reason}). Is the file complete?") from error
+
+
+def first_object(path: Path) -> Json:
+    with open_text(path) as text:
+        is_array = text.read(4096).lstrip().startswith("[")
+    for _, first in json_array(path) if is_array else json_lines(path):
+        return first
+    raise InvalidInput(f"{path} is empty. {_SEE_DOCS}")
+
+
+def sha256_of(paths: Iterable[Path]) -> str:
+    """The hash of the files joined end to end."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
