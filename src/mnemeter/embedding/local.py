@@ -1,0 +1,37 @@
+"""An ONNX model on this machine, loaded when it is first needed."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from mnemeter.embedding.model_files import DEFAULT_MODEL, locate
+from mnemeter.embedding.protocol import Encoded
+
+if TYPE_CHECKING:
+    from mnemeter.embedding.onnx_model import OnnxModel
+
+
+class LocalEncoder:
+    def __init__(self, source: str) -> None:
+        """`source` is a hub name or the absolute path of a folder."""
+        self.name = source
+        # Token-level ranking is fitted to the default model and means nothing for another.
+        self.kind: Literal["tokens", "vectors"] = "tokens" if source == DEFAULT_MODEL else "vectors"
+        self._model: OnnxModel | None = None
+        self._loading = threading.Lock()
+
+    def encode_passages(self, texts: Sequence[str]) -> list[Encoded]:
+        return (self._model or self._load()).encode_passages(texts) if texts else []
+
+    def encode_query(self, text: str) -> Encoded:
+        return (self._model or self._load()).encode_query(text)
+
+    def _load(self) -> OnnxModel:
+        with self._loading:
+            if self._model is None:
+                from mnemeter.embedding.onnx_model import OnnxModel
+
+                self._model = OnnxModel(locate(self.name), with_tokens=self.kind == "tokens")
+            return self._model
