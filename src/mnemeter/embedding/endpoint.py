@@ -31,7 +31,8 @@ class EndpointEncoder(VectorEncoder):
     def __init__(self, spec: str) -> None:
         """`spec` is MODEL or MODEL@URL."""
         model, *url = re.split(r"@(?=\w+://)", spec, maxsplit=1)
-        if not model.strip() or "://" in model or re.search(r"@[\w.-]+:\d", model):
+        # A mistyped address must not pass for part of the name: the texts would go to OpenAI.
+        if not model.strip() or "://" in model or (not url and "@" in model[1:]):
             raise EmbedderError("Write the embedder as openai:MODEL or openai:MODEL@http://HOST:PORT/v1.")
         self._model = model.strip()
         self._base = _base_url(url[0] if url else os.environ.get("MNEMETER_EMBEDDING_URL", ""))

@@ -56,9 +56,8 @@ def locate(source: str) -> ModelFiles:
         return _cached(source, layout) or _download(source, layout)
     if files := _in_folder(Path(source), layout):
         return files
-    raise EmbedderError(
-        f"The folder {source} holds no ONNX model. It needs {TOKENIZER} and one of: {', '.join(layout.graphs)}."
-    )
+    graphs = ", ".join(layout.graphs)
+    raise EmbedderError(f"The folder {source} holds no ONNX model. It needs {TOKENIZER} and one of {graphs}.")
 
 
 def _in_folder(folder: Path, layout: _Layout) -> ModelFiles | None:
