@@ -1,0 +1,57 @@
+"""Keep tests away from the user's own store and settings, and make skips fail where none is expected."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def isolate(patch, data_home):
+    for name in list(os.environ):
+        if name.startswith("MNEMETER_") and not name.startswith("MNEMETER_TEST_"):
+            patch.delenv(name)
+    # platformdirs reads the first on Linux and macOS, and the second on Windows.
+    patch.setenv("XDG_DATA_HOME", str(data_home))
+    patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(data_home))
+    patch.delenv("OPENAI_API_KEY", raising=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def isolated_session(tmp_path_factory):
+    """Covers fixtures that outlive one test."""
+    with pytest.MonkeyPatch.context() as patch:
+        isolate(patch, tmp_path_factory.mktemp("data-home"))
+        yield tmp_path_factory.mktemp("data-homes")
+
+
+@pytest.fixture(autouse=True)
+def isolated_test(isolated_session, monkeypatch):
+    isolate(monkeypatch, isolated_session / os.urandom(8).hex())
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of public data sets, which the repository does not include."""
+    folder = os.environ.get("MNEMETER_TEST_DATA")
+    if not folder:
+        pytest.skip("needs the public data sets: set MNEMETER_TEST_DATA to their folder")
+    if not Path(folder).is_dir():
+        pytest.fail(f"MNEMETER_TEST_DATA names {folder}, which is not a folder")
+    return Path(folder).resolve()
+
+
+def refuse_skip(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("MNEMETER_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"MNEMETER_TEST_NO_SKIPS forbids this skip. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return refuse_skip((yield))
