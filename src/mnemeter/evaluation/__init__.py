@@ -2,5 +2,23 @@
 
 from mnemeter.evaluation.data import Dataset, Haystack, Item, Query, Question, Trust
 from mnemeter.evaluation.datasets import load_dataset
+from mnemeter.evaluation.report import write_report
+from mnemeter.evaluation.results import Evaluation
+from mnemeter.evaluation.runner import evaluate
+from mnemeter.evaluation.systems import System, SystemSpec, resolve_systems
 
-__all__ = ["Dataset", "Haystack", "Item", "Query", "Question", "Trust", "load_dataset"]
+__all__ = [
+    "Dataset",
+    "Evaluation",
+    "Haystack",
+    "Item",
+    "Query",
+    "Question",
+    "System",
+    "SystemSpec",
+    "Trust",
+    "evaluate",
+    "load_dataset",
+    "resolve_systems",
+    "write_report",
+]

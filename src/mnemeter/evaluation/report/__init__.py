@@ -1,0 +1,47 @@
+"""Write an evaluation's files. `document` decides what is reported; the other modules only lay it out."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from mnemeter.evaluation.report.document import Document, build_document
+from mnemeter.evaluation.report.page import render_page
+from mnemeter.evaluation.report.trec import write_trec_files
+from mnemeter.evaluation.results import Evaluation
+from mnemeter.model.errors import InvalidInput
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot write the report to {folder}: {error.strerror}. Choose another --output-dir."
+        ) from error
+
+
+def prepare_folder(folder: Path) -> None:
+    """Call before a long run, so that a wrong path does not waste it."""
+    with _writing_to(folder):
+        (folder / "runs").mkdir(parents=True, exist_ok=True)
+
+
+def to_json(document: Document) -> str:
+    return json.dumps(document, indent=1) + "\n"
+
+
+def write_report(evaluation: Evaluation, folder: str | PathLike[str]) -> Document:
+    """Write report.json, report.html, qrels.trec and runs/NAME.trec. Returns what report.json holds."""
+    folder = Path(folder)
+    document = build_document(evaluation)
+    prepare_folder(folder)
+    with _writing_to(folder):
+        (folder / "report.json").write_text(to_json(document), "utf-8")
+        (folder / "report.html").write_text(render_page(document), "utf-8", errors="replace")
+        write_trec_files(evaluation, folder)
+    return document

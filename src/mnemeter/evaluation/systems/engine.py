@@ -1,0 +1,86 @@
+"""mnemeter itself, driven through its public API as an application would."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from typing import Any
+
+from mnemeter import ALL, Memory
+from mnemeter.evaluation.data import Item, Query, Trust
+
+# The clock of a haystack without times. Fixed, so that runs repeat.
+_UNDATED = datetime(2025, 1, 1, tzinfo=UTC)
+
+
+def _message_thread(item: Item) -> str | None:
+    """The thread, unless the item needs something that only `remember` takes."""
+    is_message = (
+        item.key is None
+        and item.sensitivity == "low"
+        and item.type in (None, "episodic")
+        and item.role not in ("system", "developer")
+    )
+    return item.thread if is_message else None
+
+
+class Mnemeter:
+    def __init__(self, embedder: str | None = None) -> None:
+        self._now = self._end = _UNDATED
+        self._memory = Memory(":memory:", embedder=embedder, clock=lambda: self._now)
+        # Several items share a record when one repeats another exactly.
+        self._item_ids: dict[str, list[str]] = {}
+
+    def add(self, items: Sequence[Item]) -> None:
+        self._end = max((item.at for item in items if item.at), default=_UNDATED)
+        filled = (item for item in items if item.text.strip())
+        for (project, thread), group in groupby(filled, lambda item: (item.project, _message_thread(item))):
+            view = self._memory.scope(project=project) if project else self._memory
+            if thread:
+                self._add_messages(view, thread, list(group))
+            else:
+                for item in group:
+                    self._remember(view, item)
+
+    def search(self, query: str, k: int) -> list[str]:
+        return self.search_query(Query(query), k)
+
+    def search_query(self, query: Query, k: int) -> list[str]:
+        self._now = query.asked_at or self._end + timedelta(seconds=1)
+        hits = self._view(query.trust).recall(query.text, k=k, types=query.trust.types or None)
+        return [item_id for hit in hits for item_id in self._item_ids[hit.id]]
+
+    def close(self) -> None:
+        self._memory.close()
+
+    def _add_messages(self, view: Memory, thread: str, items: list[Item]) -> None:
+        self._now = max(item.at or self._end for item in items)
+        records = view.add_messages([_message(item) for item in items], thread=thread)
+        for item, record in zip(items, records, strict=True):
+            self._item_ids.setdefault(record.id, []).append(item.id)
+
+    def _remember(self, view: Memory, item: Item) -> None:
+        self._now = item.at or self._end
+        record = view.remember(
+            item.spoken_text,
+            type=item.type or "semantic",
+            key=item.key,
+            tags=item.tags,
+            sensitivity=item.sensitivity,
+            at=item.at,
+        )
+        self._item_ids.setdefault(record.id, []).append(item.id)
+
+    def _view(self, trust: Trust) -> Memory:
+        level = trust.max_sensitivity
+        if not trust.projects:
+            return self._memory.scope(project=ALL, max_sensitivity=level)
+        first, *rest = trust.projects
+        others = [self._memory.scope(project=project, max_sensitivity=level) for project in rest]
+        return self._memory.scope(project=first, max_sensitivity=level, also=others)
+
+
+def _message(item: Item) -> dict[str, Any]:
+    fields = {"role": item.role or "user", "content": item.text, "name": item.speaker, "at": item.at}
+    return {"id": item.id, **{name: value for name, value in fields.items() if value}}
