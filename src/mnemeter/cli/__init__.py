@@ -1,0 +1,84 @@
+"""The command line: parse, call, print. A new command is a module with `register(app)`, listed here."""
+
+import io
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from mnemeter.cli import erase, evaluate, read, reindex, write
+from mnemeter.cli.output import note
+from mnemeter.model.errors import MnemeterError
+
+COMMANDS = [write, read, erase, reindex, evaluate]
+
+_COULD_NOT_RUN = 2
+_INTERRUPTED = 130  # as shells report SIGINT
+_PIPE_CLOSED = 141  # and SIGPIPE; typer's own choice, 1, would read as a failed check
+
+
+class _Commands(TyperGroup):
+    """Turns every expected failure into one message and an exit code."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            note("Interrupted.")
+            raise typer.Exit(_INTERRUPTED) from None
+        except BrokenPipeError:
+            _discard_output()
+            raise typer.Exit(_PIPE_CLOSED) from None
+        except (MnemeterError, OSError) as error:
+            note(f"Error: {error}")
+            try:
+                sys.stdout.flush()
+            except OSError:
+                _discard_output()
+            raise typer.Exit(_COULD_NOT_RUN) from None
+        return result
+
+
+def _discard_output() -> None:
+    """Python flushes standard output again at exit, and would report the same failure."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mnemeter {version('mnemeter')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Memory for AI agents, and the harness that measures it."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        cls=_Commands,
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,  # importing rich would double the time that --help takes
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for module in COMMANDS:
+        module.register(app)
+    return app
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every script
+    build_app()(args=sys.argv[1:], prog_name="mnemeter")

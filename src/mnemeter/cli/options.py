@@ -1,0 +1,103 @@
+"""The options that commands share, defined once. Decorate a command with `shared_options` to get them."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mnemeter.model.errors import InvalidInput, StoreError
+
+if TYPE_CHECKING:
+    from mnemeter import Memory
+
+Db = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LOCATION", help="The store. Default: MNEMETER_DB, then a file in your data folder."
+    ),
+]
+EmbedderName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="default, hashing, none, openai:MODEL, a hub name or a folder. "
+        "Default: MNEMETER_EMBEDDER, then the store's own.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+_SCOPE_FIELDS = ("tenant", "user", "agent", "project", "max_sensitivity")
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    db: Db = None
+    embedder: EmbedderName = None
+    tenant: Annotated[str | None, typer.Option(help="The tenant. Left out: the default one.")] = None
+    user: Annotated[str | None, typer.Option(help="The user. Left out: the default one.")] = None
+    agent: Annotated[str | None, typer.Option(help="The agent. Left out: the default one.")] = None
+    project: Annotated[str | None, typer.Option(help="The project. Left out: no project.")] = None
+    all_projects: Annotated[bool, typer.Option("--all-projects", help="Read from every project.")] = False
+    max_sensitivity: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="Leave out records above this sensitivity.")
+    ] = None
+    timezone: Annotated[
+        str,
+        typer.Option(metavar="ZONE", help="For times with no offset: a name like Europe/Paris, or local."),
+    ] = "UTC"
+    as_json: AsJson = False
+
+    @contextmanager
+    def open(self, *, create: bool = False) -> Iterator["Memory"]:
+        """The store, narrowed to the scope that the options name."""
+        import mnemeter
+
+        scope: dict[str, Any] = given(**{name: getattr(self, name) for name in _SCOPE_FIELDS})
+        if self.all_projects:
+            if self.project is not None:
+                raise InvalidInput("Give --project or --all-projects, not both.")
+            scope["project"] = mnemeter.ALL
+        if not create:
+            require_store(self.db)
+        with mnemeter.Memory(self.db, embedder=self.embedder) as memory:
+            yield memory.scope(**scope)
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace the command's first parameter, a `Shared`, with the options that fill it."""
+    shared = inspect.signature(Shared).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+
+    def with_options(**values: Any) -> None:
+        options = Shared(**{name: values.pop(name) for name in shared})
+        command(options, **values)
+
+    with_options.__doc__ = command.__doc__
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """Only the options that were typed, so that the library's defaults apply to the rest."""
+    return {name: value for name, value in values.items() if value not in (None, [])}
+
+
+def require_store(db: str | None) -> None:
+    """A mistyped path must not become a new, empty store."""
+    location = db or os.environ.get("MNEMETER_DB")
+    if location and location != ":memory:" and "://" not in location and not _exists(location):
+        raise StoreError(f"There is no store at {location}. Check the path; `mnemeter remember` creates one.")
+
+
+def _exists(location: str) -> bool:
+    try:
+        return Path(location).expanduser().exists()
+    except RuntimeError:  # ~ followed by no known user
+        return False

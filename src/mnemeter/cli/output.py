@@ -1,0 +1,46 @@
+"""Results on standard output and remarks on standard error. Stored text never acts on the terminal."""
+
+import json
+import re
+import sys
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mnemeter import Record
+
+# Control characters but tab and newline, and the marks that reorder a line.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_PREVIEW_CHARACTERS = 200
+
+
+def inert(text: str) -> str:
+    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    print(inert(text))
+
+
+def note(text: str) -> None:
+    print(inert(text), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))  # ASCII, so it is valid in any terminal's encoding
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def preview(text: str) -> str:
+    line = one_line(text)
+    return line if len(line) <= _PREVIEW_CHARACTERS else f"{line[:_PREVIEW_CHARACTERS]}…"
+
+
+def describe(record: "Record", text: str, zone: tzinfo | None) -> str:
+    """One line: id, when it happened, who said it if anyone did, and `text`."""
+    speaker = record.speaker or record.role
+    said = f"{one_line(speaker)}: {text}" if speaker else text
+    return f"{record.id}  {record.at.astimezone(zone):%Y-%m-%d %H:%M}  {said}"

@@ -1,0 +1,110 @@
+"""`mnemeter recall`, `mnemeter get` and `mnemeter list`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from mnemeter.cli.options import Shared, given, shared_options
+from mnemeter.cli.output import describe, note, one_line, preview, print_json, say
+from mnemeter.cli.values import parse_moment, parse_where, parse_zone
+
+Types = Annotated[list[str] | None, typer.Option("--type", help="Only this type. Repeat for any of several.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="Only with this tag. Repeatable.")]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="TEST", help="Metadata: KEY=VALUE, KEY>=N or KEY<=N. Repeatable.")
+]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only what happened from this time on.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only what happened up to this time.")]
+
+_SCOPE_HINT = "--tenant, --user, --agent and --project must match the ones used to store it."
+
+
+def register(app: typer.Typer) -> None:
+    app.command("recall")(recall)
+    app.command("get")(get)
+    app.command("list")(list_records)
+
+
+@shared_options
+def recall(
+    shared: Shared,
+    query: Annotated[str, typer.Argument(help="A question or some words, as plain text.")],
+    k: Annotated[int, typer.Option("-k", help="The most hits to print.")] = 10,
+    types: Types = None,
+    tags: Tags = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
+    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Search what was stored then.")] = None,
+    min_score: Annotated[float | None, typer.Option(help="Leave out hits below this, from 0 to 1.")] = None,
+) -> None:
+    """Find the memories that best answer a query."""
+    zone = parse_zone(shared.timezone)
+    filters = _filters(shared, types, tags, where, since, until)
+    filters |= given(as_of=parse_moment(as_of, shared.timezone, end_of_day=True), min_score=min_score)
+    with shared.open() as memory:
+        hits = memory.recall(query, k=k, **filters)
+    if shared.as_json:
+        print_json([hit.to_dict() for hit in hits])
+        return
+    for hit in hits:
+        say(f"{hit.score:.2f}  {describe(hit.record, one_line(hit.text), zone)}")
+    if not hits:
+        note(f"No memory matches. {_SCOPE_HINT}")
+
+
+@shared_options
+def get(shared: Shared, record_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Show one memory in full."""
+    with shared.open() as memory:
+        fields = memory.get(record_id).to_dict()
+    if shared.as_json:
+        print_json(fields)
+        return
+    text = fields.pop("text")
+    for name, value in fields.items():
+        if value not in (None, [], {}):
+            shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            say(f"{name}: {one_line(shown)}")
+    say(f"\n{text}")
+
+
+@shared_options
+def list_records(
+    shared: Shared,
+    types: Types = None,
+    tags: Tags = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
+    thread: Annotated[str | None, typer.Option(help="Only this conversation.")] = None,
+    limit: Annotated[int, typer.Option(help="The most memories to print.")] = 50,
+    cursor: Annotated[str | None, typer.Option(help="Go on from where an earlier page ended.")] = None,
+) -> None:
+    """List memories, a page at a time."""
+    zone = parse_zone(shared.timezone)
+    filters = _filters(shared, types, tags, where, since, until) | given(thread=thread, cursor=cursor)
+    with shared.open() as memory:
+        page = memory.list(limit=limit, **filters)
+    if shared.as_json:
+        print_json({"items": [record.to_dict() for record in page.items], "cursor": page.cursor})
+        return
+    for record in page.items:
+        say(describe(record, preview(record.text), zone))
+    if page.cursor:
+        note(f"There are more. Add --cursor={page.cursor}")
+    elif not page.items:
+        note(f"No memory matches. {_SCOPE_HINT}")
+
+
+def _filters(
+    shared: Shared, types: Types, tags: Tags, where: Where, since: Since, until: Until
+) -> dict[str, Any]:
+    return given(
+        types=types,
+        tags=tags,
+        where=parse_where(where),
+        since=parse_moment(since, shared.timezone),
+        until=parse_moment(until, shared.timezone, end_of_day=True),
+    )
