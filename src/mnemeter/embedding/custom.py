@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mnemeter.embedding.vectors import VectorEncoder
+from mnemeter.embedding.vector_encoder import VectorEncoder
 from mnemeter.model.errors import EmbedderError
 
 CUSTOM_PREFIX = "custom:"

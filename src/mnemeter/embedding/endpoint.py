@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from mnemeter.embedding.vectors import VectorEncoder, encodable
+from mnemeter.embedding.vector_encoder import VectorEncoder, encodable
 from mnemeter.model.errors import EmbedderError
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Literal
 
 from mnemeter.embedding.protocol import Encoded
-from mnemeter.embedding.vectors import VectorEncoder
+from mnemeter.embedding.vector_encoder import VectorEncoder
 
 _BUCKETS = 128
 _WORD = re.compile(r"\w+")

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from mnemeter.embedding.model_files import TOKENIZER, ModelFiles
 from mnemeter.embedding.model_settings import read_settings
 from mnemeter.embedding.protocol import Encoded
-from mnemeter.embedding.vectors import encodable, unit_rows
+from mnemeter.embedding.vector_encoder import encodable, unit_rows
 from mnemeter.model.errors import EmbedderError
 
 _BATCH_TEXTS = 16
