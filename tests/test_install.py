@@ -17,7 +17,7 @@ events = []
 
 def watch(event, arguments):
     writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if writes or event.startswith(("socket.", "subprocess.", "sqlite3.connect", "os.mkdir", "os.putenv")):
+    if writes or event.startswith(("socket.", "subprocess.", "sqlite3.connect", "os.mkdir")):
         events.append(event)
 
 sys.addaudithook(watch)

@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 @shared_options
 def erase(
     shared: Shared,
-    ids: Annotated[list[str] | None, typer.Argument(help="The memories to erase.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The memories to erase.")] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="All of --project; without one, all of this user and agent.")
     ] = False,

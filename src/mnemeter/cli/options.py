@@ -1,7 +1,6 @@
 """The options that commands share, defined once. Decorate a command with `shared_options` to get them."""
 
 import inspect
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,7 +43,8 @@ class Shared:
     project: Annotated[str | None, typer.Option(help="The project. Left out: no project.")] = None
     all_projects: Annotated[bool, typer.Option("--all-projects", help="Read from every project.")] = False
     max_sensitivity: Annotated[
-        str | None, typer.Option(metavar="LEVEL", help="Leave out records above this sensitivity.")
+        str | None,
+        typer.Option(metavar="LEVEL", help="The highest to see: public, low, medium, high or hyper."),
     ] = None
     timezone: Annotated[
         str,
@@ -91,9 +91,11 @@ def given(**values: Any) -> dict[str, Any]:
 
 def require_store(db: str | None) -> None:
     """A mistyped path must not become a new, empty store."""
-    location = db or os.environ.get("MNEMETER_DB")
-    if location and location != ":memory:" and "://" not in location and not _exists(location):
-        raise StoreError(f"There is no store at {location}. Check the path; `mnemeter remember` creates one.")
+    from mnemeter.store.location import resolve_location
+
+    location = resolve_location(db)
+    if location != ":memory:" and "://" not in location and not _exists(location):
+        raise StoreError(f"There is no store at {location}. Check --db; `mnemeter remember` creates one.")
 
 
 def _exists(location: str) -> bool:

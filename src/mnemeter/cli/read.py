@@ -9,8 +9,12 @@ from mnemeter.cli.options import Shared, given, shared_options
 from mnemeter.cli.output import describe, note, one_line, preview, print_json, say
 from mnemeter.cli.values import parse_moment, parse_where, parse_zone
 
-Types = Annotated[list[str] | None, typer.Option("--type", help="Only this type. Repeat for any of several.")]
-Tags = Annotated[list[str] | None, typer.Option("--tag", help="Only with this tag. Repeatable.")]
+Types = Annotated[
+    list[str] | None, typer.Option("--type", metavar="TYPE", help="Only this type. Repeatable.")
+]
+Tags = Annotated[
+    list[str] | None, typer.Option("--tag", metavar="TAG", help="Only with this tag. Repeatable.")
+]
 Where = Annotated[
     list[str] | None, typer.Option(metavar="TEST", help="Metadata: KEY=VALUE, KEY>=N or KEY<=N. Repeatable.")
 ]

@@ -9,6 +9,8 @@ from mnemeter.cli.options import Shared, given, shared_options
 from mnemeter.cli.output import note, print_json, say
 from mnemeter.cli.values import parse_metadata, parse_moment
 
+Sensitivity = Annotated[str, typer.Option(metavar="LEVEL", help="public, low, medium, high or hyper.")]
+
 
 def register(app: typer.Typer) -> None:
     app.command("remember")(remember)
@@ -21,9 +23,9 @@ def remember(
     text: Annotated[str | None, typer.Argument(help="What to remember. Default: standard input.")] = None,
     record_type: Annotated[str | None, typer.Option("--type", help="Default: semantic.")] = None,
     key: Annotated[str | None, typer.Option(help="A slot with one value: this replaces the last.")] = None,
-    tag: Annotated[list[str] | None, typer.Option(help="A tag. Repeat for several.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A tag. Repeatable.")] = None,
     meta: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Metadata. Repeatable.")] = None,
-    sensitivity: Annotated[str | None, typer.Option(metavar="LEVEL", help="Default: low.")] = None,
+    sensitivity: Sensitivity = "low",
     confidence: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When it happened. Default: now.")] = None,
     expires: Annotated[str | None, typer.Option(metavar="TIME", help="When to stop recalling it.")] = None,
@@ -55,11 +57,12 @@ def add_messages(
     shared: Shared,
     thread: Annotated[str, typer.Option(help="The conversation that they belong to.")],
     file: Annotated[str | None, typer.Argument(help="JSON or JSONL. Default: standard input.")] = None,
+    sensitivity: Sensitivity = "low",
 ) -> None:
     """Store a conversation's messages and print their ids."""
     messages = parse_messages(read_text(file), shared.timezone)
     with shared.open(create=True) as memory:
-        records = memory.add_messages(messages, thread=thread)
+        records = memory.add_messages(messages, thread=thread, sensitivity=sensitivity)
     if shared.as_json:
         print_json([record.to_dict() for record in records])
     else:

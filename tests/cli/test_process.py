@@ -1,0 +1,56 @@
+"""What only a real process shows."""
+
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import typer
+
+from mnemeter.cli import build_app, write
+
+COMMAND = [sys.executable, "-m", "mnemeter"]
+
+
+def test_version():
+    assert subprocess.check_output([*COMMAND, "--version"], text=True) == f"mnemeter {version('mnemeter')}\n"
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported and "recall" in result.stdout
+    assert not imported & {"numpy", "onnxruntime", "pydantic", "rich.console", "httpx", "jinja2"}
+
+
+def test_a_closed_pipe_is_quiet(shell):
+    shell("remember", "tea")
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([*COMMAND, "list"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_an_ascii_terminal_still_gets_an_answer(shell, monkeypatch):
+    shell("remember", "会议")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert rb"\u4f1a\u8bae" in subprocess.check_output([*COMMAND, "list"])
+
+
+def test_ctrl_c_is_one_line(shell, monkeypatch):
+    def interrupt(source):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(write, "read_text", interrupt)
+    assert shell("remember", code=130).stderr == "Interrupted.\n"
+
+
+def test_every_command_and_option_is_documented():
+    pages = (Path(__file__).parents[2] / "docs").glob("*.md")
+    manual = "".join(page.read_text("utf-8") for page in pages)
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        options = [option for each in command.params for option in each.opts if option.startswith("-")]
+        assert [word for word in (f"mnemeter {name}", *options) if word not in manual] == []
