@@ -161,3 +161,7 @@ def test_times_with_one_reading_are_accepted(write_jsonl, at):
 def test_faults_are_named_with_their_line(write_jsonl, rows, message):
     with pytest.raises(InvalidInput, match=message):
         load_dataset(write_jsonl(*rows))
+
+
+def test_our_rows_may_be_a_json_array(tmp_path, write_jsonl, shop_rows):
+    assert only_haystack(write_json(tmp_path / "a.json", shop_rows)) == only_haystack(write_jsonl(*shop_rows))

@@ -89,7 +89,7 @@ def test_a_failing_system_exits_2_and_the_others_are_reported(run_eval, write_js
     [
         (["missing.json"], "Cannot read"),
         (["data.jsonl", "-k", "five"], "whole numbers"),
-        (["data.jsonl", "-k", "0"], "1 or more"),
+        (["data.jsonl", "-k", "0"], "from 1 to"),
         (["data.jsonl", "--system", "bm52"], "Choose from"),
         (["data.jsonl", "--system", "vector", "--embedder", "none"], "no vectors"),
         (["data.jsonl", "--output-dir", "data.jsonl"], "Cannot write"),

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from mnemeter.cli.output import inert, note, print_json, say
 from mnemeter.model.errors import InvalidInput
 
 
@@ -31,11 +32,8 @@ def run_eval(
     as_json: Annotated[bool, typer.Option("--json", help="Print report.json instead of tables.")] = False,
 ) -> None:
     """Measure recall on a data set, against baselines, and write a report."""
-    from rich.console import Console
-
     from mnemeter.evaluation import evaluate, load_dataset, resolve_systems
-    from mnemeter.evaluation.report import prepare_folder, to_json, write_report
-    from mnemeter.evaluation.report.terminal import literal, print_summary
+    from mnemeter.evaluation.report import prepare_folder, write_report
 
     ks = _parse_ks(k)
     systems = resolve_systems(system or (), embedder=embedder)
@@ -45,15 +43,34 @@ def run_eval(
         evaluation = evaluate(data, systems, ks=ks, progress=progress)
     document = write_report(evaluation, output_dir)
     if as_json:
-        typer.echo(to_json(document), nl=False)
+        print_json(document)
     else:
-        print_summary(document, Console())
-    stderr = Console(stderr=True, soft_wrap=True)
-    stderr.print("\nReport:", literal(str(output_dir / "report.html")))
+        _print_summary(document)
+    note(f"\nReport: {output_dir / 'report.html'}")
     for name, failure in evaluation.failures.items():
-        stderr.print(literal(f"{name} failed: {failure}"), style="red")
+        note(f"{name} failed: {failure}")
     if evaluation.failures:
         raise typer.Exit(2)
+
+
+def _print_summary(document: dict[str, Any]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from mnemeter.evaluation.report.tables import dataset_notes, headline_tables
+
+    for line in (document["dataset"]["name"], *dataset_notes(document)):
+        say(line)
+    console = Console(markup=False, emoji=False, highlight=False)
+    for content in headline_tables(document):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+        for position, heading in enumerate(content.header):
+            table.add_column(heading, justify="right" if position else "left", overflow="fold")
+        for row in content.rows:
+            table.add_row(*map(inert, row))
+        say(f"\n{content.title}")
+        console.print(table)
 
 
 def _parse_ks(text: str) -> list[int]:
@@ -76,6 +93,6 @@ def _progress() -> Iterator[Callable[[str, int, int], None]]:
         def show(name: str, done: int, total: int) -> None:
             bar.update(task, description=name, completed=done, total=total)
             if bar.disable and not done:
-                typer.echo(f"Running {name}", err=True)
+                note(f"Running {name}")
 
         yield show

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-SENSITIVITIES = ("public", "low", "medium", "high", "hyper")
+from mnemeter.model.scope import SENSITIVITIES
 
 
 @dataclass(frozen=True, slots=True)

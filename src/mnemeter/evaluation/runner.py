@@ -8,6 +8,7 @@ from mnemeter.evaluation.data import Dataset, Haystack
 from mnemeter.evaluation.results import Cutoffs, Evaluation, Scored, SystemResult, score
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.evaluation.trial import open_trial
+from mnemeter.model import limits
 from mnemeter.model.errors import InvalidInput
 
 Progress = Callable[[str, int, int], None]
@@ -22,8 +23,8 @@ def evaluate(
     progress: Progress = lambda name, done, total: None,
 ) -> Evaluation:
     """A system that raises is recorded as failed, and the others still run."""
-    if not ks or min(ks) < 1:
-        raise InvalidInput(f"Give at least one k, each 1 or more; not {list(ks)}.")
+    if not ks or min(ks) < 1 or max(ks) > limits.K:
+        raise InvalidInput(f"Give at least one k, each from 1 to {limits.K:,}; not {list(ks)}.")
     if len({spec.name for spec in systems}) < len(systems):
         raise InvalidInput("Two systems have the same name. Give each its own.")
     survey = dataset.survey()

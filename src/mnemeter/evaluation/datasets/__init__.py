@@ -30,7 +30,8 @@ def load_dataset(path: str | PathLike[str] | None = None) -> Dataset:
             return dataset
     raise InvalidInput(
         f"{path} is not LoCoMo, BEAM, LongMemEval, Membrane or mnemeter JSONL: its first object has the "
-        f"fields {sorted(first)} and the type {first.get('type')!r}. See docs/data-sets.md for the formats."
+        f"fields {sorted(first.keys() - {'type'})} and the type {first['type']!r}. "
+        "See docs/data-sets.md for the formats."
     )
 
 

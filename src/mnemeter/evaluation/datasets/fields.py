@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
-from mnemeter.evaluation.data import SENSITIVITIES
 from mnemeter.evaluation.datasets.times import parse_time
-
-MEMORY_TYPES = ("semantic", "episodic", "working", "competence", "plan_graph", "entity")
+from mnemeter.model.record import TYPES
+from mnemeter.model.scope import SENSITIVITIES
 
 
 class Line(BaseModel):
@@ -43,4 +42,4 @@ Blankable = Annotated[str | None, AfterValidator(lambda text: text or None)]
 Names = Annotated[tuple[Filled, ...], BeforeValidator(_as_list)]
 Time = Annotated[datetime | None, BeforeValidator(lambda text: parse_time(str(text)) if text else None)]
 Sensitivity = Annotated[str, _one_of(SENSITIVITIES)]
-MemoryType = Annotated[str, _one_of(MEMORY_TYPES)]
+MemoryType = Annotated[str, _one_of(TYPES)]

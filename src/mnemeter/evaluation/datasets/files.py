@@ -28,6 +28,9 @@ def located(place: object) -> Iterator[None]:
         raise
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        faults = faults.replace("Value error, ", "").replace(
+            "Extra inputs are not permitted", "unknown field"
+        )
         raise InvalidInput(f"{place}: {faults}. {_SEE_DOCS}") from error
     except KeyError as error:
         raise InvalidInput(f"{place}: the field {error} is missing. {_SEE_DOCS}") from error
@@ -55,8 +58,16 @@ def read_json(path: Path) -> Any:
         return json.loads(content)
 
 
-def json_lines(path: Path) -> Iterator[tuple[str, Json]]:
-    """Each line's place and object. Field names and the line's `type` are folded to lower case."""
+def json_rows(path: Path) -> Iterator[tuple[str, Json]]:
+    """Each row's place and object, from JSONL or an array. Field names and `type` are put in lower case."""
+    with open_text(path) as text:
+        is_array = text.read(4096).lstrip().startswith("[")
+    for place, row in json_array(path) if is_array else _json_lines(path):
+        fields = {name.strip().lower(): value for name, value in row.items() if value is not None}
+        yield place, {**fields, "type": str(fields.get("type", "")).strip().lower()}
+
+
+def _json_lines(path: Path) -> Iterator[tuple[str, Json]]:
     with open_text(path) as text:
         for number, line in enumerate(text, 1):
             # Files joined with `cat` keep a byte order mark at each joint.
@@ -73,8 +84,7 @@ def _parse_line(line: str, place: str) -> Json:
         raise InvalidInput(f"{place} is not JSON ({reason}). Write one whole object a line.") from error
     if not isinstance(row, dict):
         raise InvalidInput(f"{place} is not a JSON object. Write one whole object a line.")
-    row = {name.strip().lower(): value for name, value in row.items() if value is not None}
-    return {**row, "type": str(row.get("type", "")).strip().lower()}
+    return row
 
 
 class _Utf8Reader:
@@ -101,9 +111,7 @@ def json_array(path: Path) -> Iterator[tuple[str, Json]]:
 
 
 def first_object(path: Path) -> Json:
-    with open_text(path) as text:
-        is_array = text.read(4096).lstrip().startswith("[")
-    for _, first in json_array(path) if is_array else json_lines(path):
+    for _, first in json_rows(path):
         return first
     raise InvalidInput(f"{path} is empty. {_SEE_DOCS}")
 

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from mnemeter.evaluation.data import SENSITIVITIES, Dataset, Item, Question, Trust
+from mnemeter.evaluation.data import Dataset, Item, Question, Trust
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
-from mnemeter.evaluation.datasets.fields import MEMORY_TYPES, Blankable, Filled, Line, MemoryType, Names
-from mnemeter.evaluation.datasets.files import Json, json_lines, located, sha256_of
+from mnemeter.evaluation.datasets.fields import Blankable, Filled, Line, MemoryType, Names
+from mnemeter.evaluation.datasets.files import Json, json_rows, located, sha256_of
+from mnemeter.model.record import TYPES
+from mnemeter.model.scope import SENSITIVITIES
 
-_DEFAULT_TYPES = tuple(name for name in MEMORY_TYPES if name != "entity")
+_DEFAULT_TYPES = tuple(name for name in TYPES if name != "entity")
 
 
 class _Record(Line):
@@ -62,7 +64,7 @@ def matches(first: Json) -> bool:
 def load(path: Path) -> Dataset:
     builder = HaystackBuilder("membrane")
     seen: set[str] = set()
-    for place, row in sorted(json_lines(path), key=lambda line: line[1]["type"] == "query"):
+    for place, row in sorted(json_rows(path), key=lambda line: line[1]["type"] == "query"):
         with located(place):
             if row["type"] == "record":
                 builder.add_item(_Record.model_validate(row).item())

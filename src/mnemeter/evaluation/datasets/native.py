@@ -6,10 +6,11 @@ from pathlib import Path
 
 from pydantic import ConfigDict, PositiveInt
 
-from mnemeter.evaluation.data import SENSITIVITIES, Dataset, Haystack, Item, Question, Trust
+from mnemeter.evaluation.data import Dataset, Haystack, Item, Question, Trust
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
 from mnemeter.evaluation.datasets.fields import Blankable, Filled, Line, MemoryType, Names, Sensitivity, Time
-from mnemeter.evaluation.datasets.files import Json, json_lines, located, sha256_of
+from mnemeter.evaluation.datasets.files import Json, json_rows, located, sha256_of
+from mnemeter.model.scope import SENSITIVITIES
 
 
 class _StrictLine(Line):
@@ -79,7 +80,7 @@ def matches(first: Json) -> bool:
 
 def load(*paths: Path) -> Dataset:
     """Several files are read as if joined."""
-    lines = [(place, _validate(place, row)) for path in paths for place, row in json_lines(path)]
+    lines = [(place, _validate(place, row)) for path in paths for place, row in json_rows(path)]
     header = next((line for _, line in lines if isinstance(line, _Header)), _Header(type="dataset"))
     haystacks = _haystacks([(place, line) for place, line in lines if isinstance(line, _Entry)])
     name = header.name or paths[0].stem

@@ -31,17 +31,13 @@ def prepare_folder(folder: Path) -> None:
         (folder / "runs").mkdir(parents=True, exist_ok=True)
 
 
-def to_json(document: Document) -> str:
-    return json.dumps(document, indent=1) + "\n"
-
-
 def write_report(evaluation: Evaluation, folder: str | PathLike[str]) -> Document:
     """Write report.json, report.html, qrels.trec and runs/NAME.trec. Returns what report.json holds."""
     folder = Path(folder)
     document = build_document(evaluation)
     prepare_folder(folder)
     with _writing_to(folder):
-        (folder / "report.json").write_text(to_json(document), "utf-8")
+        (folder / "report.json").write_text(json.dumps(document, indent=1) + "\n", "utf-8")
         (folder / "report.html").write_text(render_page(document), "utf-8", errors="replace")
         write_trec_files(evaluation, folder)
     return document

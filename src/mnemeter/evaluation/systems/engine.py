@@ -9,20 +9,16 @@ from typing import Any
 
 from mnemeter import ALL, Memory
 from mnemeter.evaluation.data import Item, Query, Trust
+from mnemeter.model import limits
 
 # The clock of a haystack without times. Fixed, so that runs repeat.
 _UNDATED = datetime(2025, 1, 1, tzinfo=UTC)
 
 
-def _message_thread(item: Item) -> str | None:
-    """The thread, unless the item needs something that only `remember` takes."""
-    is_message = (
-        item.key is None
-        and item.sensitivity == "low"
-        and item.type in (None, "episodic")
-        and item.role not in ("system", "developer")
-    )
-    return item.thread if is_message else None
+def _destination(item: Item) -> tuple[str | None, str | None, str]:
+    """Project, thread and sensitivity. No thread if the item needs something that only `remember` takes."""
+    is_message = not item.key and item.type in (None, "episodic") and item.role not in ("system", "developer")
+    return item.project, item.thread if is_message else None, item.sensitivity
 
 
 class Mnemeter:
@@ -35,10 +31,10 @@ class Mnemeter:
     def add(self, items: Sequence[Item]) -> None:
         self._end = max((item.at for item in items if item.at), default=_UNDATED)
         filled = (item for item in items if item.text.strip())
-        for (project, thread), group in groupby(filled, lambda item: (item.project, _message_thread(item))):
+        for (project, thread, sensitivity), group in groupby(filled, _destination):
             view = self._memory.scope(project=project) if project else self._memory
             if thread:
-                self._add_messages(view, thread, list(group))
+                self._add_messages(view, list(group), thread, sensitivity)
             else:
                 for item in group:
                     self._remember(view, item)
@@ -48,15 +44,18 @@ class Mnemeter:
 
     def search_query(self, query: Query, k: int) -> list[str]:
         self._now = query.asked_at or self._end + timedelta(seconds=1)
+        k = min(k, limits.K)  # the harness asks for extra, to make up for hidden items
         hits = self._view(query.trust).recall(query.text, k=k, types=query.trust.types or None)
         return [item_id for hit in hits for item_id in self._item_ids[hit.id]]
 
     def close(self) -> None:
         self._memory.close()
 
-    def _add_messages(self, view: Memory, thread: str, items: list[Item]) -> None:
+    def _add_messages(self, view: Memory, items: list[Item], thread: str, sensitivity: str) -> None:
         self._now = max(item.at or self._end for item in items)
-        records = view.add_messages([_message(item) for item in items], thread=thread)
+        records = view.add_messages(
+            [_message(item) for item in items], thread=thread, sensitivity=sensitivity
+        )
         for item, record in zip(items, records, strict=True):
             self._item_ids.setdefault(record.id, []).append(item.id)
 
