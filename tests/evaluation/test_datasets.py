@@ -165,3 +165,10 @@ def test_faults_are_named_with_their_line(write_jsonl, rows, message):
 
 def test_our_rows_may_be_a_json_array(tmp_path, write_jsonl, shop_rows):
     assert only_haystack(write_json(tmp_path / "a.json", shop_rows)) == only_haystack(write_jsonl(*shop_rows))
+
+
+@pytest.mark.parametrize(("question", "message"), [(None, "must be text, not null"), (" ", "is blank")])
+def test_a_published_question_without_text_is_refused(tmp_path, question, message):
+    sample = {"sample_id": "c", "conversation": {}, "qa": [{"question": question, "category": 5}]}
+    with pytest.raises(InvalidInput, match=f"entry 1: .*{message}"):
+        only_haystack(write_json(tmp_path / "a.json", [sample]))

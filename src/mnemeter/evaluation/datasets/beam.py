@@ -9,7 +9,7 @@ from typing import Any
 
 from mnemeter.evaluation.data import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.datasets.builder import HaystackBuilder
-from mnemeter.evaluation.datasets.files import Json, located, read_json, sha256_of
+from mnemeter.evaluation.datasets.files import Json, located, read_json, sha256_of, text_of
 from mnemeter.evaluation.datasets.times import parse_time
 from mnemeter.model.errors import InvalidInput
 
@@ -74,7 +74,7 @@ def _messages(batches: list[Json]) -> Iterator[Item]:
         for message in (message for turn in batch["turns"] for message in turn):
             if anchor := message.get("time_anchor"):
                 at = parse_time(anchor)
-            text = _GENERATOR_MARKER.sub("", message["content"]).strip()
+            text = _GENERATOR_MARKER.sub("", text_of(message, "content")).strip()
             yield Item(str(message["id"]), text, at=at, thread=str(number), role=message["role"])
 
 
@@ -83,7 +83,7 @@ def _question(question_id: str, ability: str, entry: Json) -> Question:
     parts = sources if isinstance(sources, dict) else {}
     return Question(
         id=question_id,
-        text=str(entry["question"]),
+        text=text_of(entry, "question"),
         relevant=_ids(sources),
         category=ability,
         stale=_ids(parts.get("original_info")) - _ids(parts.get("updated_info")),

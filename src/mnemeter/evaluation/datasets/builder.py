@@ -36,6 +36,8 @@ class HaystackBuilder:
 
     def add_question(self, question: Question) -> None:
         """For formats whose labels must be right: an unknown id is an error, no label means unanswerable."""
+        if not question.text:
+            raise ValueError(f"the question {question.id!r} is blank")
         if unknown := sorted(label for label in question.relevant | question.stale if label not in self):
             raise ValueError(f"{unknown} name no memory in this question's haystack; correct or remove them")
         hidden = replace(question, relevant=self._hide(question.relevant), stale=self._hide(question.stale))

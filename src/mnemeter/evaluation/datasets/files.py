@@ -116,6 +116,12 @@ def first_object(path: Path) -> Json:
     raise InvalidInput(f"{path} is empty. {_SEE_DOCS}")
 
 
+def text_of(entry: Json, name: str) -> str:
+    if not isinstance(text := entry[name], str):
+        raise ValueError(f"the field {name!r} must be text, not {json.dumps(text):.40}")
+    return text.strip()
+
+
 def sha256_of(paths: Iterable[Path]) -> str:
     """The hash of the files joined end to end."""
     digest = hashlib.sha256()

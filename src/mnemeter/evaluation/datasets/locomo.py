@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mnemeter.evaluation.data import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.datasets.builder import REPAIRED, HaystackBuilder, claim_question_id
-from mnemeter.evaluation.datasets.files import Json, json_array, located, sha256_of
+from mnemeter.evaluation.datasets.files import Json, json_array, located, sha256_of, text_of
 from mnemeter.evaluation.datasets.times import parse_time
 
 _CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: "adversarial"}
@@ -41,7 +41,7 @@ def _haystack(sample: Json) -> Haystack:
     for number, entry in enumerate(sample["qa"]):
         question = Question(
             id=f"{sample['sample_id']}-q{number}",
-            text=str(entry["question"]),
+            text=text_of(entry, "question"),
             category=_CATEGORIES.get(int(entry["category"]), str(entry["category"])),
             answer=str(entry["answer"]) if "answer" in entry else None,
         )
@@ -58,7 +58,7 @@ def _turns(conversation: Json) -> Iterator[Item]:
         date = conversation.get(f"{session}_date_time")
         at = parse_time(date) if date else None
         for turn in conversation[session]:
-            text = turn["text"].strip()
+            text = text_of(turn, "text")
             if caption := turn.get("blip_caption"):
                 text = f"{text} [image: {caption}]"
             yield Item(turn["dia_id"], text, speaker=turn["speaker"], at=at, thread=session, role="user")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mnemeter.evaluation.data import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
-from mnemeter.evaluation.datasets.files import Json, json_array, located, sha256_of
+from mnemeter.evaluation.datasets.files import Json, json_array, located, sha256_of, text_of
 from mnemeter.evaluation.datasets.times import parse_time
 
 
@@ -32,7 +32,7 @@ def load(path: Path) -> Dataset:
 def _haystack(instance: Json) -> Haystack:
     question = Question(
         id=str(instance["question_id"]),
-        text=str(instance["question"]),
+        text=text_of(instance, "question"),
         category=instance.get("question_type"),
         asked_at=parse_time(instance["question_date"]),
         answer=str(instance["answer"]) if "answer" in instance else None,
@@ -59,6 +59,6 @@ def _turns(instance: Json) -> Iterator[tuple[Item, bool]]:
     for position in sorted(range(len(dates)), key=dates.__getitem__):
         thread = f"{position}:{names[position]}"
         for number, turn in enumerate(sessions[position]):
-            text = turn["content"].strip()
+            text = text_of(turn, "content")
             item = Item(f"{thread}:{number}", text, at=dates[position], thread=thread, role=turn["role"])
             yield item, bool(turn.get("has_answer"))
