@@ -1,0 +1,41 @@
+"""Memory for AI agents that proves itself."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mnemeter.model.errors import Conflict, EmbedderError, InvalidInput, MnemeterError, NotFound, StoreError
+from mnemeter.model.record import Hit, Page, Record
+from mnemeter.model.scope import ALL, Scope
+
+if TYPE_CHECKING:
+    from mnemeter.memory import Memory, reindex
+
+__all__ = [
+    "ALL",
+    "Conflict",
+    "EmbedderError",
+    "Hit",
+    "InvalidInput",
+    "Memory",
+    "MnemeterError",
+    "NotFound",
+    "Page",
+    "Record",
+    "Scope",
+    "StoreError",
+    "reindex",
+]
+
+# These bring NumPy with them, which `mnemeter --help` should not wait for.
+_LAZY = {"Memory": "memory", "reindex": "memory"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'mnemeter' has no attribute {name!r}")
+        return getattr(import_module(f"mnemeter.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,71 @@
+"""What every verb works with: the database, the clock, and the encoder that the store was built with."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from mnemeter.embedding import Embedder, Encoder, load_encoder
+from mnemeter.model.errors import EmbedderError, InvalidInput
+from mnemeter.model.times import to_micros
+from mnemeter.store.database import Session
+from mnemeter.store.location import Location, open_database
+from mnemeter.store.settings import Settings, read_settings, write_settings
+
+Clock = Callable[[], datetime]
+
+
+class Engine:
+    def __init__(self, location: Location, embedder: str | Embedder | None, clock: Clock | None) -> None:
+        if clock is not None and not callable(clock):
+            raise InvalidInput("clock must be a callable that returns a datetime with a time zone.")
+        self.clock: Clock = clock or (lambda: datetime.now(UTC).astimezone())
+        if embedder is None:
+            embedder = os.environ.get("MNEMETER_EMBEDDER") or None
+        self._named = None if embedder is None else load_encoder(embedder)
+        self._loaded: dict[str | None, Encoder] = {}
+        self.database = open_database(location)
+        try:
+            if self._named is not None:
+                self.encoder()
+        except BaseException:
+            self.database.close()
+            raise
+
+    def now(self) -> int:
+        return to_micros(self.clock(), "The clock's time")
+
+    def encoder(self) -> Encoder:
+        """The embedder that was named, or else the store's. Another process may reindex at any time."""
+        with self.database.read() as session:
+            settings = read_settings(session)
+        if self._named is not None:
+            require_same_embedder(settings, self._named)
+            return self._named
+        if settings.embedder not in self._loaded:
+            self._loaded[settings.embedder] = load_encoder(settings.embedder)
+        return self._loaded[settings.embedder]
+
+
+def claim_embedder(session: Session, encoder: Encoder, dimensions: int) -> Settings:
+    """In a write: record the embedder of a store's first vectors, and refuse any other."""
+    settings = read_settings(session)
+    require_same_embedder(settings, encoder, dimensions)
+    if settings.embedder is None or settings.dimensions is None:
+        settings = settings._replace(embedder=encoder.name, dimensions=dimensions)
+        write_settings(session, settings)
+    return settings
+
+
+def require_same_embedder(settings: Settings, encoder: Encoder, dimensions: int | None = None) -> None:
+    if settings.embedder not in (None, encoder.name):
+        raise EmbedderError(
+            f"This store was built with the embedder {settings.embedder!r}, not {encoder.name!r}. Name none "
+            "to use the store's own, or switch with `mnemeter reindex --embedder …` or mnemeter.reindex()."
+        )
+    if dimensions is not None and settings.dimensions not in (None, dimensions):
+        raise EmbedderError(
+            f"This store holds {settings.dimensions}-dimension vectors, but {encoder.name!r} now gives "
+            f"{dimensions}. Use the original model, or run `mnemeter reindex` or mnemeter.reindex()."
+        )

@@ -1,0 +1,69 @@
+"""Turning records into searchable passages, and writing both together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mnemeter.embedding import Encoder
+from mnemeter.embedding.quantising import quantised
+from mnemeter.engine import claim_embedder
+from mnemeter.store import passages, records, segments
+from mnemeter.store.buckets import Bucket
+from mnemeter.store.database import Session
+from mnemeter.store.passages import FACTS, Passage
+from mnemeter.store.rows import Row
+from mnemeter.text.passages import passage_spans
+from mnemeter.text.terms import index_terms
+
+_PASSAGES_AT_ONCE = 2048
+
+
+def encode_rows(encoder: Encoder, rows: Sequence[Row]) -> list[list[Passage]]:
+    """Each row's passages. This is the slow part of a write, so call it before taking any lock."""
+    spans = [(place, *span) for place, row in enumerate(rows) for span in passage_spans(row.text)]
+    encoded: list[list[Passage]] = [[] for _ in rows]
+    for offset in range(0, len(spans), _PASSAGES_AT_ONCE):
+        batch = spans[offset : offset + _PASSAGES_AT_ONCE]
+        outputs = encoder.encode_passages([_spoken(rows[place], start, end) for place, start, end in batch])
+        vectors = quantised(np.stack([output.vector for output in outputs]))
+        for (place, start, end), output, vector in zip(batch, outputs, vectors, strict=True):
+            text = rows[place].text[start:end]
+            encoded[place].append(
+                Passage(
+                    facts=FACTS.pack(start, end, 0, 0, 0),
+                    terms=np.array(index_terms(text), dtype="<u4").tobytes(),
+                    vector=vector.tobytes(),
+                    tokens=b"" if output.token_signs is None else output.token_signs.tobytes(),
+                )
+            )
+    return encoded
+
+
+def store_rows(
+    session: Session,
+    bucket: Bucket,
+    encoder: Encoder,
+    rows: Sequence[Row],
+    encoded: Sequence[Sequence[Passage]],
+    now: int | None,
+) -> None:
+    """Append rows and their passages to a locked bucket, stamped `now` unless that is None."""
+    if not rows:
+        return
+    settings = claim_embedder(session, encoder, len(encoded[0][0].vector))
+    if now is not None:
+        for row in rows:
+            row.created_at = row.updated_at = row.anchored_at = now
+    records.insert(session, bucket, rows)
+    passages.insert(
+        session, bucket, settings.generation, zip((row.seq for row in rows), encoded, strict=True)
+    )
+    segments.pack_filled(session, bucket, settings.generation, rows[0].seq, bucket.size)
+
+
+def _spoken(row: Row, start: int, end: int) -> str:
+    """Every passage carries its speaker, so that "I" has a name."""
+    passage = row.text[start:end]
+    return f"{row.speaker}: {passage}" if row.speaker else passage

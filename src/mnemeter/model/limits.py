@@ -1,0 +1,13 @@
+"""Every size limit, in one place. docs/limits.md lists the same table."""
+
+TEXT_BYTES = 1024 * 1024
+QUERY_BYTES = 100_000
+NAME_BYTES = 256
+TAGS = 100
+JSON_BYTES = 1024 * 1024
+JSON_DEPTH = 64
+METADATA_KEYS = 1_000
+K = 10_000
+MESSAGES = 100_000
+REQUEST_BYTES = 11 * 1024 * 1024
+SHARED_VIEWS = 100

@@ -1,0 +1,79 @@
+"""What the engine returns: records, hits and pages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from typing import Any, Final
+
+from mnemeter.model.scope import Scope
+
+TYPES: Final = ("semantic", "episodic", "working", "competence", "plan_graph", "entity")
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON-ready dicts and lists, with times in ISO 8601."""
+    if is_dataclass(value):
+        return {part.name: plain(getattr(value, part.name)) for part in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+class Result:
+    """A frozen result that can be turned into JSON."""
+
+    __slots__ = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        data: dict[str, Any] = plain(self)
+        return data
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record(Result):
+    id: str
+    text: str
+    type: str
+    scope: Scope
+    status: str
+    sensitivity: str
+    confidence: float
+    pinned: bool
+    key: str | None
+    tags: tuple[str, ...]
+    metadata: dict[str, Any] = field(hash=False)
+    at: datetime
+    created_at: datetime
+    updated_at: datetime
+    expires: datetime | None
+    thread: str | None
+    role: str | None
+    speaker: str | None
+    message_id: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit(Result):
+    id: str
+    text: str
+    """The record's best passage, or all of a short record."""
+    score: float
+    record: Record
+    signals: dict[str, float] = field(hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Result):
+    items: list[Record]
+    cursor: str | None
+    """Pass this to `list` for the next page; None on the last."""
+
+    def __iter__(self) -> Iterator[Record]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)

@@ -1,0 +1,50 @@
+"""What a backend provides. The queries themselves are shared, and use `?` for parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+Clause = tuple[str, list[Any]]
+"""A piece of SQL and its parameters."""
+
+
+class Session(Protocol):
+    """One transaction."""
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+        """Execute a statement and return how many rows it changed."""
+
+    def run_many(self, sql: str, parameters: Iterable[Sequence[Any]]) -> None: ...
+
+    def among(self, column: str, values: Sequence[int] | Sequence[str]) -> Clause:
+        """`column IN values`, for any number of values."""
+
+
+class Database(Protocol):
+    def read(self) -> AbstractContextManager[Session]:
+        """A consistent snapshot that takes no write lock."""
+
+    def write(self) -> AbstractContextManager[Session]:
+        """A transaction that is durable once the block ends, and undone if it raises."""
+
+    def erase(self) -> AbstractContextManager[Session]:
+        """A write after which what it deleted is scrubbed from disk, as far as the backend can."""
+
+    def close(self) -> None: ...
+
+
+def all_of(clauses: Iterable[Clause]) -> Clause:
+    return _joined(" AND ", clauses)
+
+
+def any_of(clauses: Iterable[Clause]) -> Clause:
+    return _joined(" OR ", clauses)
+
+
+def _joined(word: str, clauses: Iterable[Clause]) -> Clause:
+    listed = list(clauses)
+    return word.join(f"({sql})" for sql, _ in listed), [value for _, values in listed for value in values]

@@ -1,0 +1,68 @@
+"""What recall needs of each passage: its place, terms, vector and token signs."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from mnemeter.store.buckets import Bucket
+from mnemeter.store.database import Session
+
+PARTS = 1 << 16
+"""A passage's number is `seq * PARTS` plus its place in the record."""
+
+FACTS = struct.Struct("<iiIii")
+FACT_FIELDS = [("start", "<i4"), ("end", "<i4"), ("traits", "<u4"), ("first_day", "<i4"), ("last_day", "<i4")]
+
+
+class Passage(NamedTuple):
+    facts: bytes
+    """`FACT_FIELDS`, packed."""
+    terms: bytes
+    """Little-endian 32-bit terms, repeats included."""
+    vector: bytes
+    """Signed bytes, scaled so that the largest is 127."""
+    tokens: bytes
+    """The packed signs of each token's vector."""
+
+
+def insert(
+    session: Session, bucket: Bucket, generation: int, records: Iterable[tuple[int, Sequence[Passage]]]
+) -> None:
+    session.run_many(
+        f"INSERT INTO passages (bucket, generation, passage, {', '.join(Passage._fields)}) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (
+            (bucket.id, generation, seq * PARTS + part, *passage)
+            for seq, passages in records
+            for part, passage in enumerate(passages)
+        ),
+    )
+
+
+def token_signs(
+    session: Session, bucket: Bucket, generation: int, numbers: Sequence[int]
+) -> dict[int, bytes]:
+    where, parameters = session.among("passage", numbers)
+    sql = f"SELECT passage, tokens FROM passages WHERE bucket = ? AND generation = ? AND {where}"
+    return dict(session.rows(sql, [bucket.id, generation, *parameters]))
+
+
+def next_unindexed(session: Session, bucket: Bucket, generation: int) -> int:
+    """The `seq` after the last record that has passages in this generation."""
+    sql = "SELECT max(passage) FROM passages WHERE bucket = ? AND generation = ?"
+    last = session.rows(sql, [bucket.id, generation])[0][0]
+    return 0 if last is None else int(last // PARTS + 1)
+
+
+def delete(session: Session, bucket: Bucket, generation: int, seqs: Iterable[int]) -> None:
+    session.run_many(
+        "DELETE FROM passages WHERE bucket = ? AND generation = ? AND passage >= ? AND passage < ?",
+        ((bucket.id, generation, seq * PARTS, (seq + 1) * PARTS) for seq in seqs),
+    )
+
+
+def drop_generation(session: Session, generation: int) -> None:
+    for table in ("passages", "segments"):
+        session.run(f"DELETE FROM {table} WHERE generation = ?", [generation])

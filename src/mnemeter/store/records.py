@@ -1,0 +1,111 @@
+"""Reading and writing records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from mnemeter.model.filters import Filters
+from mnemeter.model.scope import View
+from mnemeter.store import fields
+from mnemeter.store.buckets import Bucket, grow_bucket
+from mnemeter.store.database import Clause, Session, all_of, any_of
+from mnemeter.store.rows import COLUMNS, Row
+
+CURRENT: Clause = ("retired_at IS NULL", [])
+_SELECT = f"SELECT {', '.join(COLUMNS)} FROM records"
+
+
+def select(
+    session: Session, bucket: Bucket, *clauses: Clause, order: str = "seq", limit: int | None = None
+) -> list[Row]:
+    where, parameters = all_of([("bucket = ?", [bucket.id]), *clauses])
+    # The + keeps SQLite from walking the primary key for its order when an index narrows the search.
+    tail = f"ORDER BY +{order}" if limit is None else f"ORDER BY {order} LIMIT {limit:d}"
+    return [Row.from_columns(row) for row in session.rows(f"{_SELECT} WHERE {where} {tail}", parameters)]
+
+
+def select_seqs(session: Session, bucket: Bucket, *clauses: Clause) -> list[int]:
+    where, parameters = all_of([("bucket = ?", [bucket.id]), *clauses])
+    return [seq for (seq,) in session.rows(f"SELECT seq FROM records WHERE {where}", parameters)]
+
+
+def by_seq(session: Session, bucket: Bucket, seqs: Sequence[int]) -> dict[int, Row]:
+    return {row.seq: row for row in select(session, bucket, session.among("seq", seqs))}
+
+
+def visible_to(views: Iterable[View]) -> Clause:
+    """`View.sees` in SQL, for views of one bucket."""
+    return any_of(
+        ("sensitivity <= ?", [view.max_level])
+        if view.all_projects
+        else ("sensitivity <= ? AND project IN ('', ?)", [view.max_level, view.project])
+        for view in views
+    )
+
+
+def in_force(moment: int) -> Clause:
+    """`Row.in_force` in SQL."""
+    return all_of(
+        (f"{column} IS NULL OR {column} {test} ?", [moment])
+        for column, test in (("expires", ">"), ("valid_until", ">"), ("valid_from", "<="))
+    )
+
+
+def matching(session: Session, bucket: Bucket, filters: Filters, now: int) -> list[Clause]:
+    """Records that pass the filters and were current at `filters.as_of`, or are now."""
+    if filters.as_of is None:
+        clauses = [CURRENT, in_force(now)]
+    else:
+        held: Clause = ("created_at <= ? AND (retired_at IS NULL OR retired_at > ?)", [filters.as_of] * 2)
+        clauses = [held, in_force(filters.as_of)]
+    if filters.types is not None:
+        clauses.append(session.among("type", filters.types))
+    tests = (("at >= ?", filters.since), ("at <= ?", filters.until), ("thread = ?", filters.thread))
+    clauses += [(sql, [value]) for sql, value in tests if value is not None]
+    return clauses + [(f"seq IN ({sql})", values) for sql, values in fields.lookups(session, bucket, filters)]
+
+
+def insert(session: Session, bucket: Bucket, rows: Sequence[Row]) -> None:
+    """Append rows to a locked bucket, giving each the next `seq`."""
+    for seq, row in enumerate(rows, bucket.size):
+        row.seq = seq
+    session.run_many(
+        f"INSERT INTO records (bucket, {', '.join(COLUMNS)}) VALUES (?{', ?' * len(COLUMNS)})",
+        ([bucket.id, *row.to_columns()] for row in rows),
+    )
+    fields.insert(session, bucket, rows)
+    grow_bucket(session, bucket, len(rows))
+
+
+def update(session: Session, bucket: Bucket, row: Row, now: int, **changes: object) -> None:
+    """Change a row of a locked bucket, so that every cache learns of it. Text never changes."""
+    for name, value in {**changes, "updated_at": now}.items():
+        setattr(row, name, value)
+    stored = dict(zip(COLUMNS, row.to_columns(), strict=True))
+    names = [*changes, "updated_at"]
+    session.run(
+        f"UPDATE records SET changed = ?, {', '.join(f'{name} = ?' for name in names)} "
+        "WHERE bucket = ? AND seq = ?",
+        [bucket.changes, *(stored[name] for name in names), bucket.id, row.seq],
+    )
+    if "tags" in changes or "metadata" in changes:
+        session.run("DELETE FROM fields WHERE bucket = ? AND seq = ?", [bucket.id, row.seq])
+        fields.insert(session, bucket, [row])
+
+
+def delete(session: Session, bucket: Bucket, seqs: Sequence[int]) -> None:
+    """Delete rows of a locked bucket with their fields, edges and audit trail."""
+    owned = (
+        ("records", "seq"),
+        ("fields", "seq"),
+        ("audit", "seq"),
+        ("edges", "source"),
+        ("edges", "target"),
+    )
+    for table, column in owned:
+        where, parameters = session.among(column, seqs)
+        session.run(f"DELETE FROM {table} WHERE bucket = ? AND {where}", [bucket.id, *parameters])
+    session.run_many(
+        "INSERT INTO erasures (bucket, changed, seq) VALUES (?, ?, ?)",
+        ((bucket.id, bucket.changes, seq) for seq in seqs),
+    )

@@ -1,0 +1,251 @@
+"""The SQLite backend: one file in write-ahead mode, shared by any number of threads and processes."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from mnemeter.model.errors import StoreError
+from mnemeter.store import schema
+from mnemeter.store.database import Clause, Session
+
+IN_MEMORY = ":memory:"
+APPLICATION_ID = 0x6D6E656D  # "mnem"
+_LOCK_WAIT_SECONDS = 120.0
+_SCRUB_WAIT_SECONDS = 5.0
+_REMEDIES = {
+    "SQLITE_BUSY": "another process has held the write lock for too long; stop it or try again",
+    "SQLITE_FULL": "the disk is full; free some space and try again",
+    "SQLITE_IOERR": "the disk failed or is full; check it and try again",
+    "SQLITE_READONLY": "the file or its folder is read-only; make both writable, or use a copy",
+    "SQLITE_CANTOPEN": "check that the path is a file, and that you may write to it and its folder",
+    "SQLITE_CORRUPT": "the file is damaged or cut short; restore it from a backup",
+    "SQLITE_NOTADB": "it is not a mnemeter store and was not changed; choose another path",
+}
+
+
+class _SqliteSession:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return self._connection.execute(sql, parameters).fetchall()
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+        return self._connection.execute(sql, parameters).rowcount
+
+    def run_many(self, sql: str, parameters: Iterable[Sequence[Any]]) -> None:
+        self._connection.executemany(sql, parameters)
+
+    def among(self, column: str, values: Sequence[int] | Sequence[str]) -> Clause:
+        return f"{column} IN (SELECT value FROM json_each(?))", [json.dumps(values, ensure_ascii=False)]
+
+
+class SqliteDatabase:
+    def __init__(self, location: str) -> None:
+        self._in_memory = location == IN_MEMORY
+        self.location = location if self._in_memory else str(Path(location).expanduser().absolute())
+        self._idle: list[sqlite3.Connection] = []
+        self._inherited: list[sqlite3.Connection] = []
+        self._pid = os.getpid()
+        self._closed = False
+        # Threads queue here instead of polling SQLite's lock. In memory, readers share it too.
+        self._turn = threading.RLock()
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with (
+            self._turn if self._in_memory else nullcontext(),
+            self._connection() as connection,
+            _transaction(connection, "BEGIN") as session,
+        ):
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        with self._turn, self._connection() as connection:
+            with _transaction(connection, "BEGIN IMMEDIATE") as session:
+                yield session
+                pending = session.rows("SELECT scrubs_pending FROM settings")[0][0]
+            if pending:
+                # This write is committed; a scrub that still cannot finish waits for the next.
+                with suppress(sqlite3.Error):
+                    _scrub(connection, pending, wait=0)
+
+    @contextmanager
+    def erase(self) -> Iterator[Session]:
+        with self._turn, self._connection() as connection:
+            before = connection.total_changes
+            with _transaction(connection, "BEGIN IMMEDIATE") as session:
+                yield session
+                if connection.total_changes != before:
+                    session.run("UPDATE settings SET scrubs_pending = scrubs_pending + 1")
+                pending = session.rows("SELECT scrubs_pending FROM settings")[0][0]
+            try:
+                done = not pending or _scrub(connection, pending, wait=_SCRUB_WAIT_SECONDS)
+                cause = "another connection is in the middle of a long read"
+            except sqlite3.Error as error:
+                done, cause = False, str(error)
+            if not done:
+                raise StoreError(
+                    f"The erasure is committed, but scrubbing it from {self.location} is pending: {cause}. "
+                    "A later write finishes it."
+                )
+
+    def close(self) -> None:
+        with self._turn:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        if self._closed:
+            raise StoreError("This Memory is closed; open a new one.")
+        if self._pid != os.getpid() and not self._in_memory:
+            # A connection must not be used, or even closed, on the far side of a fork.
+            self._inherited += self._idle
+            self._idle, self._pid = [], os.getpid()
+        try:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                yield connection
+            finally:
+                if self._closed:
+                    connection.close()
+                else:
+                    self._idle.append(connection)
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.location, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            for setting in ("synchronous = FULL", "secure_delete = ON", "journal_size_limit = 33554432"):
+                connection.execute(f"PRAGMA {setting}")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    def _explained(self, error: sqlite3.Error) -> StoreError:
+        code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        remedy = _REMEDIES.get(code, "nothing was changed")
+        return StoreError(f"Cannot use {self.location} ({error}): {remedy}.")
+
+    def _prepare(self) -> None:
+        if not self._in_memory:
+            self._create_or_vet_file()
+        with self._connection() as connection:
+            if self._version(connection) == len(schema.MIGRATIONS):
+                return
+            # A turn's row is about 2 KB, and would leave half of a 4 KB page empty.
+            connection.execute("PRAGMA page_size = 16384")
+            _enable_wal(connection)
+            with _transaction(connection, "BEGIN IMMEDIATE") as session:
+                version = schema.migrate(session, self._version(connection))
+                session.run(f"PRAGMA application_id = {APPLICATION_ID}")
+                session.run(f"PRAGMA user_version = {version}")
+
+    def _create_or_vet_file(self) -> None:
+        path = Path(self.location)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                path.touch(mode=0o600, exist_ok=False)
+            if path.stat().st_size == 1:  # SQLite takes a one-byte file for an empty database
+                raise self._foreign()
+            if Path(f"{path}-wal").exists():
+                # Closing a writable connection would fold a foreign file's log into it.
+                probe = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=_LOCK_WAIT_SECONDS)
+                try:
+                    self._version(probe)
+                finally:
+                    probe.close()
+        except OSError as error:
+            raise StoreError(f"Cannot create {path} ({error.strerror}); choose a writable path.") from error
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        owner, version, tables = connection.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if owner != APPLICATION_ID and (owner or version or tables):
+            raise self._foreign()
+        schema.refuse_newer(version, self.location)
+        return int(version)
+
+    def _foreign(self) -> StoreError:
+        return StoreError(
+            f"{self.location} is not a mnemeter store and was not changed; choose another path."
+        )
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[Session]:
+    try:
+        connection.execute(begin)
+        yield _SqliteSession(connection)
+        connection.execute("COMMIT")
+    finally:
+        if connection.in_transaction:
+            with suppress(sqlite3.Error):  # must not mask the failure that brought us here
+                connection.execute("ROLLBACK")
+
+
+def _enable_wal(connection: sqlite3.Connection) -> None:
+    """Changing the journal mode ignores the busy timeout, so processes starting together retry."""
+    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _scrub(connection: sqlite3.Connection, pending: int, *, wait: float) -> bool:
+    """Remove the last copies of deleted rows from the file and its log."""
+    if not _empty_log(connection, wait):
+        return False
+    # secure_delete zeroes a row where it lies, but not copies that earlier page splits left behind.
+    connection.execute("VACUUM")
+    if not _empty_log(connection, wait):
+        return False
+    connection.execute("UPDATE settings SET scrubs_pending = 0 WHERE scrubs_pending = ?", [pending])
+    return True
+
+
+def _empty_log(connection: sqlite3.Connection, wait: float) -> bool:
+    deadline = time.monotonic() + wait
+    connection.execute(f"PRAGMA busy_timeout = {int(wait * 1000)}")
+    try:
+        # Another connection's checkpoint makes this one return busy at once, whatever the timeout.
+        while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.01)
+        return True
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {int(_LOCK_WAIT_SECONDS * 1000)}")

@@ -1,0 +1,52 @@
+"""Edges between records, and the audit trail of each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mnemeter.store.buckets import Bucket
+from mnemeter.store.database import Session, all_of
+
+
+class EdgeRow(NamedTuple):
+    source: int
+    predicate: str
+    target: int
+    weight: float
+    created_at: int
+
+
+def link(session: Session, bucket: Bucket, *edges: EdgeRow) -> None:
+    session.run_many(
+        f"INSERT INTO edges (bucket, {', '.join(EdgeRow._fields)}) VALUES (?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT DO NOTHING",
+        [(bucket.id, *edge) for edge in edges],
+    )
+
+
+def edges_at(
+    session: Session, bucket: Bucket, end: str, seqs: Sequence[int], predicates: Sequence[str] = ()
+) -> list[EdgeRow]:
+    """Edges whose `end`, "source" or "target", is one of `seqs`."""
+    where, parameters = all_of([("bucket = ?", [bucket.id]), session.among(end, seqs)])
+    rows = session.rows(f"SELECT {', '.join(EdgeRow._fields)} FROM edges WHERE {where}", parameters)
+    return sorted(edge for edge in map(EdgeRow._make, rows) if not predicates or edge.predicate in predicates)
+
+
+def audit(
+    session: Session,
+    bucket: Bucket,
+    seq: int,
+    action: str,
+    at: int,
+    *,
+    reason: str | None = None,
+    actor: str | None = None,
+) -> None:
+    """Add to a record's trail. Its creation is not stored: the record itself says when that was."""
+    session.run(
+        "INSERT INTO audit (bucket, seq, entry, action, at, actor, reason) "
+        "VALUES (?, ?, (SELECT count(*) FROM audit WHERE bucket = ? AND seq = ?), ?, ?, ?, ?)",
+        [bucket.id, seq, bucket.id, seq, action, at, actor, reason],
+    )

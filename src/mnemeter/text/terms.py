@@ -1,0 +1,84 @@
+"""Text in any script as index terms. Records and queries go through the same steps."""
+
+from __future__ import annotations
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from zlib import crc32
+
+import Stemmer
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: written without spaces, or with particles attached.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+)
+# \w leaves out combining marks, which would split Indic and vowelled Semitic words.
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_PICTURES = "\u2600-\u27bf\U0001f300-\U0001faff"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?|[{_PICTURES}]")
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:\+\+|#(?!\w))?")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_COMPOUND = re.compile(r"(?<![a-z0-9])[a-z0-9]++(?:[-_./\\:#@]++[a-z0-9]++)+")
+_CODE_LIKE = re.compile(r"[0-9_./\\:@]")
+_LONGEST_COMPOUND = 300
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+def fold(text: str) -> str:
+    """Without differences of case, width or accent."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare)
+
+
+def words(folded: str) -> list[str]:
+    """Words; unspaced scripts give each character and each pair of characters."""
+    if folded.isascii():
+        return _ASCII_WORD.findall(folded)
+    found: list[str] = []
+    for match in _WORD.finditer(folded):
+        run = match.group()
+        if match.group(1):
+            found += run
+            found += (run[start : start + 2] for start in range(len(run) - 1))
+        else:
+            found.append(run)
+    return found
+
+
+def compounds(folded: str) -> Iterator[str]:
+    """Ticket numbers, versions, paths and the like, whole, so that they match exactly."""
+    for compound in _COMPOUND.findall(folded):
+        if len(compound) <= _LONGEST_COMPOUND and _CODE_LIKE.search(compound):
+            yield compound.replace("\\", "/")
+
+
+@lru_cache(maxsize=1 << 16)
+def term(word: str) -> int:
+    """A word's stem as a 32-bit number."""
+    if word.isalpha() and len(word) < 40:
+        with _stemmer_lock:
+            word = _stemmer.stemWord(word)
+    return crc32(word.encode())
+
+
+def index_terms(text: str) -> list[int]:
+    folded = fold(text)
+    found = words(folded)
+    for compound in compounds(folded):
+        found.append(compound)
+        if "/" in compound:
+            # People ask for a path by its tail, or for a ticket that a link holds.
+            steps = compound.split("/")
+            found += ("/".join(steps[start:]) for start in range(1, len(steps) - 1))
+            found += (step for step in steps if not step.isalnum())
+        if ":" in compound:
+            found += (piece for piece in compound.split(":") if not piece.isalnum())
+    return [term(word) for word in found]
