@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mnemeter.engine import Engine
-from mnemeter.lifecycle.alignment import align
+from mnemeter.lifecycle.alignment import align, live_branch
 from mnemeter.lifecycle.indexing import encode_rows, store_rows
 from mnemeter.model import checks
 from mnemeter.model.messages import Message, parse_messages
@@ -33,6 +33,8 @@ class _Plan:
     new: list[int]
     """Which of the call's messages must be written."""
     recent: list[Mark]
+    lead: int
+    """How many of the call's messages come before the start of the stored thread."""
 
 
 def add_messages(
@@ -62,7 +64,7 @@ def add_messages(
             new = [rows[place] for place in plan.new]
             _chain(session, bucket, new, plan.recent)
             store_rows(session, bucket, encoder, new, [encoded[place] for place in plan.new], engine.now())
-            threads.append(session, bucket, key, (marks[p]._replace(seq=plan.seqs[p]) for p in plan.new))
+            _append_marks(session, bucket, key, marks, plan)
             stored = {row.seq: row for row in new}
             stored |= records.by_seq(session, bucket, [seq for seq in plan.seqs if seq not in stored])
         kept = (stored[seq] for seq in plan.seqs if seq in stored)
@@ -102,12 +104,13 @@ def _plan(session: Session, bucket: Bucket | None, key: ThreadKey, marks: Sequen
         known = threads.by_identity(session, bucket, identities)
         reach = _SESSION_MESSAGES if len(identities) == len(marks) else len(marks) + _LOOK_BACK
         recent = threads.latest(session, bucket, key, reach)
-    aligned = [] if len(identities) == len(marks) else align(recent, marks)
+    lead, repeated = (0, []) if len(identities) == len(marks) else align(recent, marks)
+    aligned = dict(enumerate(repeated, lead))
     seqs, new = [], list[int]()
     for place, mark in enumerate(marks):
         if mark.identity is not None and mark.identity in known:
             seq = known[mark.identity]
-        elif place < len(aligned):
+        elif place in aligned:
             seq = aligned[place]
         else:
             seq = (bucket.size if bucket else 0) + len(new)
@@ -115,7 +118,19 @@ def _plan(session: Session, bucket: Bucket | None, key: ThreadKey, marks: Sequen
         if mark.identity is not None:
             known[mark.identity] = seq
         seqs.append(seq)
-    return _Plan(seqs, new, recent)
+    # A message that the thread knows by id cannot also come before its start.
+    return _Plan(seqs, new, recent, lead if new[:lead] == list(range(lead)) else 0)
+
+
+def _append_marks(
+    session: Session, bucket: Bucket, key: ThreadKey, marks: Sequence[Mark], plan: _Plan
+) -> None:
+    end = live_branch(plan.recent)[-1].seq if plan.recent and not plan.lead else None
+    parents = [end, *plan.seqs]
+    placed = (marks[place]._replace(seq=plan.seqs[place], parent=parents[place]) for place in plan.new)
+    threads.append(session, bucket, key, placed)
+    if plan.lead:
+        threads.set_parent(session, bucket, key, plan.seqs[plan.lead], plan.seqs[plan.lead - 1])
 
 
 def _chain(session: Session, bucket: Bucket, rows: Sequence[Row], recent: Sequence[Mark]) -> None:

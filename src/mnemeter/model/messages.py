@@ -75,7 +75,8 @@ def _parse(raw: Any) -> Message | None:
 
 def _text(raw: Mapping[str, Any], parts: list[Any], role: str) -> str:
     calls = _parts(raw.get("tool_calls")) + _parts(raw.get("function_call"))
-    lines = [*map(_part_text, parts + _parts(raw.get("refusal"))), *map(_call_text, calls)]
+    parts = parts + _parts(raw.get("refusal"))
+    lines = [*map(_part_text, parts), *map(_call_text, calls)]
     text = "\n".join(line for line in lines if line)
     if role == "tool":
         return _fit(text, limits.TEXT_BYTES)
@@ -84,7 +85,7 @@ def _text(raw: Mapping[str, Any], parts: list[Any], role: str) -> str:
         share = limits.TEXT_BYTES // (2 * sum(map(_is_tool_result, parts)))
         fitted = (
             _fit(line, share) if _is_tool_result(part) else line
-            for part, line in zip(parts + calls, lines, strict=False)
+            for part, line in zip(parts + calls, lines, strict=True)
         )
         return "\n".join(line for line in fitted if line)
     return text

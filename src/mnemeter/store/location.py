@@ -19,7 +19,10 @@ def resolve_location(location: Location) -> str:
         return str(Path(user_data_dir("mnemeter", appauthor=False)) / "memory.db")
     if not isinstance(location, str | os.PathLike) or not os.fspath(location).strip():
         raise InvalidInput('location must be a path or ":memory:"; leave it out for the default store.')
-    return os.fspath(location)
+    path = os.fsdecode(location)
+    if "\0" in path:
+        raise InvalidInput("location holds a NUL character, which no path can; remove it.")
+    return path
 
 
 def open_database(location: Location) -> Database:

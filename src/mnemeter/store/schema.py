@@ -42,7 +42,8 @@ _FIRST = (
     # Salted digests only. They outlive an erased message, so that a replay does not restore it.
     """CREATE TABLE messages (
         bucket BIGINT NOT NULL, thread BIGINT NOT NULL, project BIGINT NOT NULL, seq BIGINT NOT NULL,
-        content BIGINT NOT NULL, identity BIGINT, at BIGINT, PRIMARY KEY (bucket, thread, project, seq))""",
+        content BIGINT NOT NULL, identity BIGINT, at BIGINT, parent BIGINT,
+        PRIMARY KEY (bucket, thread, project, seq))""",
     "CREATE INDEX messages_by_identity ON messages (bucket, identity) WHERE identity IS NOT NULL",
     """CREATE TABLE edges (
         bucket BIGINT NOT NULL, source BIGINT NOT NULL, predicate TEXT NOT NULL, target BIGINT NOT NULL,

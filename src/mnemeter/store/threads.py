@@ -17,6 +17,8 @@ class Mark(NamedTuple):
     """Digest of the thread and the id that the caller gave, if any."""
     at: int | None
     """Digest of the time that the caller gave, if any."""
+    parent: int | None = None
+    """The message that it followed, which after an edit is not the one stored before it."""
 
 
 class ThreadKey(NamedTuple):
@@ -49,8 +51,15 @@ def by_identity(session: Session, bucket: Bucket, identities: Sequence[int]) -> 
 
 def append(session: Session, bucket: Bucket, key: ThreadKey, marks: Iterable[Mark]) -> None:
     session.run_many(
-        f"INSERT INTO messages (bucket, thread, project, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO messages (bucket, thread, project, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         [(bucket.id, *key, *mark) for mark in marks],
+    )
+
+
+def set_parent(session: Session, bucket: Bucket, key: ThreadKey, seq: int, parent: int) -> None:
+    session.run(
+        "UPDATE messages SET parent = ? WHERE bucket = ? AND thread = ? AND project = ? AND seq = ?",
+        [parent, bucket.id, *key, seq],
     )
 
 

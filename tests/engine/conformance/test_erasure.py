@@ -1,0 +1,55 @@
+import pytest
+
+from mnemeter import ALL, InvalidInput, NotFound
+
+
+def test_erase_takes_every_revision_even_from_the_past(memory, clock, seen):
+    old = memory.remember("note old", key="k")
+    clock.advance(days=1)
+    assert memory.erase(memory.remember("note new", key="k").id) == 2
+    assert seen(memory, as_of=old.created_at) == []
+    with pytest.raises(NotFound):
+        memory.get(old.id)
+
+
+def test_erase_all_takes_exactly_what_the_view_owns(memory, seen):
+    user, other = memory.scope(user="u"), memory.scope(user="u2")
+    shop = user.scope(project="shop")
+    for view in (user, other, shop, user.scope(project="blog")):
+        view.remember("note")
+    for thread in "ab":
+        shop.add_messages([{"role": "user", "content": f"note {n}"} for n in range(170)], thread=thread)
+    assert shop.erase_all(thread="a") == 170
+    assert shop.erase_all() == 171
+    assert seen(user.scope(project=ALL)) == ["note", "note"]
+    assert user.erase_all() == 2
+    assert user.erase_all() == 0
+    assert seen(user.scope(project=ALL)) == []
+    assert seen(other) == ["note"]
+
+
+def test_an_unscoped_view_refuses_erase_all(memory, seen):
+    memory.remember("note")
+    with pytest.raises(InvalidInput, match="unscoped"):
+        memory.erase_all()
+    assert seen(memory) == ["note"]
+
+
+def test_erase_all_spares_what_the_view_cannot_see(memory, seen):
+    user = memory.scope(user="u")
+    user.remember("note")
+    user.remember("note secret", sensitivity="high")
+    assert user.scope(max_sensitivity="low").erase_all() == 1
+    assert seen(user) == ["note secret"]
+
+
+def test_erase_user_spans_agents_and_projects_of_one_tenant(memory, seen):
+    doomed = [memory.scope(user="u", **rest) for rest in ({}, {"agent": "a"}, {"project": "p"})]
+    spared = [memory, memory.scope(user="u2"), memory.scope(tenant="t", user="u")]
+    for view in doomed + spared:
+        view.remember("note")
+    for view, user in ((spared[1], "u"), (doomed[1], "u"), (memory, None), (memory, "")):
+        with pytest.raises(InvalidInput):
+            view.erase_user(user)
+    assert memory.erase_user("u") == 3
+    assert [seen(view) for view in doomed + spared] == [[]] * 3 + [["note"]] * 3
