@@ -23,11 +23,12 @@ _NEAR_DAYS = {
     **{"yesterday": -1, "last night": -1, "tomorrow": 1},
 }
 
-_MONTH = rf"(?P<month>{'|'.join(periods.MONTHS + _SHORT_MONTHS)})\b"
+_ANY_MONTH = rf"(?:{'|'.join(periods.MONTHS + _SHORT_MONTHS)})\b"
+_MONTH = rf"(?P<month>{_ANY_MONTH})"
 _SEASON = "|".join(periods.SEASONS)
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>[0-3]?\d)(?P<ordinal>st|nd|rd|th)?"
-_THEN_YEAR = rf"(?:\.?(?:, ?| of |[ /-]){_YEAR})"
+_THEN_YEAR = r"(?:\.?(?:, ?| of |[ /-])(?P<year>(?:19|20)\d\d|(?:last|this|next) year))"
 UNIT = "|".join(sorted(periods.UNIT_DAYS, reverse=True))
 WEEKDAY = "|".join(periods.WEEKDAYS + _SHORT_WEEKDAYS)
 COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)}|(?:a )?(?:couple(?: of)?|few)|several|some|an?)"
@@ -40,7 +41,11 @@ _TIME_WORD_BEFORE = re.compile(
     r"|(?:start|beginning|middle|end|half|quarter|month|weeks?|weekend|days?) (?:of|in))(?: the)?[ -]$"
 )
 _WEAK_TIME_WORD_BEFORE = re.compile(r"\b(?:of|for|from|by|around|between|to|and|over)(?: the)? $")
-_YEAR_WORD_BEFORE = re.compile(r"\b(?:year|as of|of|from|by|around|between|\d{4} (?:and|to)) $")
+_YEAR_WORD_BEFORE = re.compile(r"\b(?:year|class of|from|by|around|between|\d{4} (?:and|to)) $")
+_DAY_WORD_BEFORE = re.compile(rf"\b(?:on|by|from|since|until|before|after|of|between|to|{WEEKDAY}),? $")
+_PART_OF_YEAR_BEFORE = re.compile(rf"\b(?:{_ANY_MONTH}|{_SEASON}|q[1-4])(?:,| of)? $")
+_VERB_AFTER = re.compile(r" (?!(?:at|in|and|or|to|for|with|was|is|i|we|the)\b)[a-z]")
+_PLURAL_AFTER = re.compile(r" (?!onwards|does|this)[a-z]{3,20}s\b")
 _RANGE_AFTER = re.compile(rf" (?:and|to|until|through) {_MONTH}")
 _RANGE_BEFORE = re.compile(rf"\b(?:between|from|in) {_MONTH}(?: \d{{1,4}})? (?:and|to|or) $")
 _MEASURE_AFTER = re.compile(
@@ -78,15 +83,17 @@ def _precedes(pattern: re.Pattern[str], match: Match) -> bool:
 
 
 def _year(match: Match, today: date) -> int:
-    return int(match["year"] or today.year)
+    written = match["year"] or "this year"
+    return int(written) if written.isdigit() else today.year + _DIRECTIONS[written.split()[0]]
 
 
 def _numeric(match: Match, today: date) -> list[Period]:
+    if _follows(_VERSION_BEFORE, match):
+        return []
     year = _year(match, today)
     if match["day"]:
-        month = match["month"]
-        number = int(month) if month.isdigit() else periods.month_number(month)
-        return [periods.days(date(year, number, int(match["day"])))._replace(any_year=not match["year"])]
+        day = date(year, int(match["month"]), int(match["day"]))
+        return [Period(day, day, not match["year"])]
     if not match["month"]:
         return [periods.months(year, 1, 12)]
     return [periods.months(year, int(match["month"]))._replace(any_year=not match["year"])]
@@ -112,13 +119,18 @@ def _named_day(match: Match, today: date) -> list[Period]:
     if not match["year"]:
         if _precedes(_MEASURE_AFTER, match):
             return []
-        if match[0].endswith("may") and not match["ordinal"] and _precedes(_NOT_A_MONTH_AFTER, match):
+        if match[0].endswith(f"{day} may") and _reads_as_verb(match):
             return []
         while (month, day) == (2, 29) and not isleap(year):
             year -= 1
     last = date(year, month, day)
     first = last.replace(day=int(match["since"])) if match["since"] else last
     return [Period(min(first, last), max(first, last), not match["year"])]
+
+
+def _reads_as_verb(match: Match) -> bool:
+    """As in "step 3 may fail"."""
+    return _precedes(_VERB_AFTER, match) and not _follows(_DAY_WORD_BEFORE, match)
 
 
 def _named_month(match: Match, today: date) -> list[Period]:
@@ -158,8 +170,8 @@ def _quarter(match: Match, today: date) -> list[Period]:
 
 
 def _whole_year(match: Match, today: date) -> list[Period]:
-    introduced = _follows(_TIME_WORD_BEFORE, match) or _follows(_YEAR_WORD_BEFORE, match)
-    if not introduced or _precedes(_MEASURE_AFTER, match):
+    likely = _follows(_YEAR_WORD_BEFORE, match) and not _precedes(_PLURAL_AFTER, match)
+    if not (likely or _follows(_TIME_WORD_BEFORE, match)) or _precedes(_MEASURE_AFTER, match):
         return []
     return [periods.months(int(match["year"]), 1, 12)]
 
@@ -172,6 +184,8 @@ def _relative(match: Match, today: date) -> list[Period]:
     name, direction = match["name"], _DIRECTIONS[match["which"]]
     if name == "day" or (name == "may" and not direction and not _follows(_TIME_WORD_BEFORE, match)):
         return []  # "my last day", "this may help"
+    if name == "year" and _follows(_PART_OF_YEAR_BEFORE, match):
+        return []  # "May last year" belongs to a later rule
     rolling = match["which"] == "past" or (match["the"] and direction)
     if rolling and name in periods.UNIT_DAYS and name != "weekend":
         return [_stretch(today, direction * periods.UNIT_DAYS[name])]
@@ -222,12 +236,12 @@ CUES = {
 }
 _WHICH = rf"(?:(?P<the>the) |this (?=past|coming))?(?P<which>{'|'.join(_DIRECTIONS)})"
 _OF_SOMETHING = r"(?! of\b)"  # "the last week of May" counts from May, not from today
-_TO = r" ?(?:-|–|to|and) ?"
+_DAYS = rf"(?:(?P<since>[0-3]?\d)(?:st|nd|rd|th)? ?(?:-|–|to|and) ?)?{_DAY}"  # "3rd", or "3 to 5"
 _MONTH_NUMBER = r"(?P<month>1[0-2]|0?[1-9])"
 
 # Where two rules claim the same words, the earlier one has them.
 RULES = (
-    _alone("digit", rf"{_YEAR}([-/])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:t\d[\d:.]{{1,18}}z?)?", _numeric),
+    _alone("digit", rf"{_YEAR}([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:t\d[\d:.]{{1,18}}z?)?", _numeric),
     _alone(
         "digit",
         r"(?P<one>\d\d?)(?P<mark>[-/.])(?P<other>\d\d?)(?P=mark)(?P<year>(?:19|20)?\d\d)(?!-\d)",
@@ -242,20 +256,20 @@ RULES = (
     ),
     _alone(
         "month",
-        rf"(?:the )?(?:(?P<since>[0-3]?\d)(?:st|nd|rd|th)?{_TO})?{_DAY}(?: of |\. |[ -])?{_MONTH}"
+        rf"(?:the )?{_DAYS}(?: of |\. |[ -])?{_MONTH}"
         rf"(?! \d\d?(?:st|nd|rd|th|, ?\d{{4}})){_THEN_YEAR}?",
         _named_day,
     ),
     _alone(
         "month",
-        rf"{_MONTH}\.? (?:the )?(?:(?P<since>[0-3]?\d)(?:st|nd|rd|th)?{_TO})?{_DAY}{_THEN_YEAR}?",
+        rf"{_MONTH}(?:\.? (?:the )?|-){_DAYS}{_THEN_YEAR}?",
         _named_day,
     ),
     _alone("direction", rf"{_WHICH} {COUNT} (?P<unit>{UNIT})s{_OF_SOMETHING}", _rolling),
     _alone(
         "direction",
         rf"{_WHICH} (?P<name>{UNIT}|{WEEKDAY}|{_SEASON}|{'|'.join(periods.MONTHS)})"
-        rf"(?! of\b|,? \d{{4}}| (?:in|before) {_MONTH})",
+        rf"(?! of\b|,? \d{{4}}| (?:in|before) {_ANY_MONTH}| before (?:the )?\d)",
         _relative,
     ),
     _alone("month", rf"{_MONTH}{_THEN_YEAR}?", _named_month),
@@ -267,8 +281,8 @@ RULES = (
     _alone("ago", rf"{COUNT} (?P<unit>{UNIT})s? (?:ago|back)", _ago),
     _alone(
         "weekday",
-        rf"(?:on |(?<=since )|(?<=before )|(?<=after ))(?P<name>{WEEKDAY})"
-        rf"(?!,? (?:the )?\d\d?(?:st|nd|rd|th|[-/.]\d|\d\d| [a-z]{{3,9}},? \d{{4}})|,? {_MONTH})",
+        rf"(?:on |(?<=since )|(?<=before )|(?<=after ))(?!sun\b)(?P<name>{WEEKDAY})"
+        rf"(?!,? (?:the )?\d\d?(?:st|nd|rd|th|[-/.]\d|\d\d| {_ANY_MONTH})|,? {_ANY_MONTH})",
         _weekday,
     ),
 )

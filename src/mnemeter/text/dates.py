@@ -24,10 +24,12 @@ _DIGIT = re.compile(r"\d")
 _BLANK = re.compile(r"[^\S ]")
 _PART = re.compile(
     rf"\b(?:the )?(?:(?P<third>{'|'.join(_THIRDS)})(?: of| in)?"
-    rf"|(?P<position>{'|'.join(_POSITIONS)}) (?P<name>half|{UNIT}|{WEEKDAY}) (?:of|in))(?: the)?[ -]$"
+    rf"|(?P<position>{'|'.join(_POSITIONS)}) (?:{COUNT} )?(?P<name>half|{UNIT}|{WEEKDAY})s?"
+    r" (?:of|in))(?: the)?[ -]$"
 )
 _SIDE = re.compile(
-    rf"\b(?:(?:(?:the|last) |{COUNT} )?(?P<name>night|{UNIT}|{WEEKDAY})(?P<plural>s)? (?=before|after|prior))?"
+    rf"\b(?:(?:(?:the|last) |{COUNT} )?(?P<name>night|{UNIT}|{WEEKDAY})(?P<plural>s)? "
+    r"(?=before|after|prior))?"
     r"(?P<side>before|prior to|after|since|as of|by|until)(?: the)? $"
 )
 _WEEK_OF = re.compile(r"\b(?:the )?(?P<name>week|weekend) of $")
@@ -117,7 +119,8 @@ def _part(match: re.Match[str], period: Period) -> Period:
         return period
     if match["third"]:
         return periods.third(period, _THIRDS[match["third"]])
-    return periods.nth(period, match["name"], _POSITIONS[match["position"]])
+    count = max(1, *counts(match["count"] or "1"))
+    return periods.nth(period, match["name"], _POSITIONS[match["position"]], count)
 
 
 def _week_of(name: str, period: Period) -> Period:

@@ -99,16 +99,17 @@ def third(period: Period, which: int) -> Period:
     return Period(first, shifted(period.first, length * (which + 1) // 3 - 1), period.any_year)
 
 
-def nth(period: Period, name: str, position: int) -> Period:
-    """The first (1), second (2) … or last (-1) unit or weekday called `name` in a period."""
+def nth(period: Period, name: str, position: int, count: int = 1) -> Period:
+    """The first (1), second (2) … or last (-1) `count` units, or weekday, called `name` in a period."""
     if name == "half":
         size = (period.last - period.first).days // 2 + 1
         found = days(period.first, size) if position == 1 else days(shifted(period.last, 1 - size), size)
     elif name in _UNIT_MONTHS:
-        edge, offset = (period.last, 0) if position < 0 else (period.first, position - 1)
-        found = calendar_unit(name, edge, offset)
+        edge, offset = (period.last, 1 - count) if position < 0 else (period.first, (position - 1) * count)
+        size = _UNIT_MONTHS[name]
+        found = months(edge.year, calendar_unit(name, edge, 0).first.month + offset * size, count * size)
     elif name in UNIT_DAYS and name != "weekend":
-        size = UNIT_DAYS[name]
+        size = UNIT_DAYS[name] * count
         edge, offset = (shifted(period.last, 1), -1) if position < 0 else (period.first, position - 1)
         found = days(shifted(edge, offset * size), size)
     else:
