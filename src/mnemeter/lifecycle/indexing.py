@@ -9,11 +9,14 @@ import numpy as np
 from mnemeter.embedding import Encoder
 from mnemeter.embedding.quantising import quantised
 from mnemeter.engine import claim_embedder
+from mnemeter.model.times import from_micros
 from mnemeter.store import passages, records, segments
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
 from mnemeter.store.passages import FACTS, Passage
 from mnemeter.store.rows import Row
+from mnemeter.text.days import days_mentioned
+from mnemeter.text.english import traits
 from mnemeter.text.passages import passage_spans
 from mnemeter.text.terms import index_terms
 
@@ -30,9 +33,10 @@ def encode_rows(encoder: Encoder, rows: Sequence[Row]) -> list[list[Passage]]:
         vectors = quantised(np.stack([output.vector for output in outputs]))
         for (place, start, end), output, vector in zip(batch, outputs, vectors, strict=True):
             text = rows[place].text[start:end]
+            written = from_micros(rows[place].at).date()
             encoded[place].append(
                 Passage(
-                    facts=FACTS.pack(start, end, 0, 0, 0),
+                    facts=FACTS.pack(start, end, traits(text), *days_mentioned(text, written)),
                     terms=np.array(index_terms(text), dtype="<u4").tobytes(),
                     vector=vector.tobytes(),
                     tokens=b"" if output.token_signs is None else output.token_signs.tobytes(),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from mnemeter.store import segments
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
 from mnemeter.store.segments import FACT_TYPE, RECORD_TYPE, Segment
+from mnemeter.text.terms import name_words
 
 _RECORD_FIELDS = [name for name in RECORD_TYPE.names or () if name != "seq"]
 _FACT_FIELDS = list(FACT_TYPE.names or ())
@@ -42,6 +44,8 @@ class BucketIndex:
         self.postings = Postings()
         self.projects = {"": 0}
         self.speakers = {"": 0}
+        self.speakers_by_word: dict[str, list[int]] = {}
+        self.has_keys = False
 
     @property
     def nbytes(self) -> int:
@@ -100,12 +104,17 @@ class BucketIndex:
     def _append(self, segment: Segment) -> Keys:
         records, passages = self.records, self.passages
         seqs = self._set_states(segment.records, _RECORD_FIELDS)
+        self.has_keys |= bool(segment.records["keyed"].any())
+        known_speakers = len(self.speakers)
         for column, codes in (("project", self.projects), ("speaker", self.speakers)):
             local = segment.records[column]
             table = np.zeros(len(segment.names), np.int32)
             for number in set(local.tolist()):
                 table[number] = codes.setdefault(segment.names[number], len(codes))
             getattr(records, column)[seqs] = table[local]
+        for name in islice(reversed(self.speakers), len(self.speakers) - known_speakers):
+            for word in name_words(name):
+                self.speakers_by_word.setdefault(word, []).append(self.speakers[name])
         records.next[seqs] = -1
         previous = segment.records["previous"]
         records.next[previous[previous >= 0]] = seqs[previous >= 0]

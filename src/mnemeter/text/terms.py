@@ -53,6 +53,11 @@ def words(folded: str) -> list[str]:
     return found
 
 
+def name_words(name: str) -> set[str]:
+    """The words by which a question can name a speaker. One letter or character is too little."""
+    return {word for word in words(fold(name)) if len(word) > 1}
+
+
 def compounds(folded: str) -> Iterator[str]:
     """Ticket numbers, versions, paths and the like, whole, so that they match exactly."""
     for compound in _COMPOUND.findall(folded):

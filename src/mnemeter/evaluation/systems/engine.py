@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Any
 
-from mnemeter import ALL, Memory
+from mnemeter import ALL, Hit, Memory
 from mnemeter.evaluation.data import Item, Query, Trust
 from mnemeter.model import limits
 
@@ -43,10 +43,14 @@ class Mnemeter:
         return self.search_query(Query(query), k)
 
     def search_query(self, query: Query, k: int) -> list[str]:
+        return [item_id for _, item_ids in self.hits(query, k) for item_id in item_ids]
+
+    def hits(self, query: Query, k: int) -> list[tuple[Hit, list[str]]]:
+        """Each hit, with the items that it stands for."""
         self._now = query.asked_at or self._end + timedelta(seconds=1)
         k = min(k, limits.K)  # the harness asks for extra, to make up for hidden items
         hits = self._view(query.trust).recall(query.text, k=k, types=query.trust.types or None)
-        return [item_id for hit in hits for item_id in self._item_ids[hit.id]]
+        return [(hit, self._item_ids[hit.id]) for hit in hits]
 
     def close(self) -> None:
         self._memory.close()

@@ -1,0 +1,1 @@
+"""Fitting the ranker's weights, and measuring them by cross-validation."""

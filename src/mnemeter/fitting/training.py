@@ -1,0 +1,150 @@
+"""Fitting a ranking model with a softmax loss over each shortlist, then calibrating its scores."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mnemeter.fitting.examples import Example
+from mnemeter.recall.keywords import Array
+from mnemeter.recall.ranker import EVIDENCE, IDENTIFIER_LIFT, Model, calibration_inputs, signal_table
+
+# Raw similarities and token vectors mean nothing under another embedder.
+_UNAVAILABLE = {
+    "tokens": (),
+    "vectors": ("tokens", "cosine", "meaning_focus"),
+    "keywords": ("tokens", "cosine", "meaning", "like_", "commonplace"),
+}
+_CALIBRATED_DEPTH = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    members: int = 4
+    """Networks fitted from different seeds, whose average is stored as one."""
+    units: int = 16
+    steps: int = 500
+    batch: int = 48
+    rate: float = 0.01
+    decay: float = 0.004
+    dropout: float = 0.15
+
+
+def signal_names(examples: Sequence[Example], kind: str) -> tuple[str, ...]:
+    names = {name for example in examples for name in example.signals} - {"identifier"}
+    return tuple(sorted(name for name in names if not name.startswith(_UNAVAILABLE[kind])))
+
+
+def logits_of(model: Model, example: Example) -> Array:
+    table = signal_table(example.signals, model.signals, len(example.relevant))
+    logits: Array = model.logits(table) + IDENTIFIER_LIFT * example.signals.get("identifier", 0)
+    return logits
+
+
+def fit(examples: Sequence[Example], names: tuple[str, ...], recipe: Recipe) -> Model:
+    usable = [example for example in examples if example.relevant.any()]
+    width = max(len(example.relevant) for example in usable)
+    tables = np.zeros((len(usable), width, len(names)), np.float32)
+    offsets = np.full((len(usable), width), -1e4, np.float32)  # padding can never win
+    targets = np.zeros((len(usable), width), np.float32)
+    for place, example in enumerate(usable):
+        size = len(example.relevant)
+        tables[place, :size] = signal_table(example.signals, names, size)
+        offsets[place, :size] = IDENTIFIER_LIFT * example.signals.get("identifier", 0)
+        targets[place, :size] = example.relevant / np.sqrt(example.evidence * example.relevant.sum())
+    real = tables[offsets > -1]
+    # The floor keeps a rare signal from being blown up into a large one.
+    mean, scale = real.mean(axis=0), np.maximum(real.std(axis=0), 0.25)
+    standard = (tables - mean) / scale
+    members = [
+        _descend(standard, offsets, targets, _shares(usable), recipe, np.random.default_rng(seed))
+        for seed in range(recipe.members)
+    ]
+    linear, hidden, bias, output = zip(*members, strict=True)
+    weights = np.concatenate(hidden, axis=1) / scale[:, None]
+    model = Model(
+        signals=names,
+        linear=np.mean(linear, axis=0) / scale,
+        hidden=weights,
+        bias=np.concatenate(bias) - mean @ weights,
+        output=np.concatenate(output) / recipe.members,
+        calibration=np.zeros(2 + len(EVIDENCE)),
+    )
+    return replace(model, calibration=_calibrate(model, examples))
+
+
+def _shares(examples: Sequence[Example]) -> Array:
+    """A data set counts by the square root of its size, so that the largest does not set the weights."""
+    sizes = Counter(example.dataset for example in examples)
+    shares = np.array([sizes[example.dataset] ** -0.5 for example in examples])
+    normalised: Array = shares / shares.sum()
+    return normalised
+
+
+def _descend(
+    tables: Array, offsets: Array, targets: Array, shares: Array, recipe: Recipe, random: np.random.Generator
+) -> list[Array]:
+    """Adam on the cross-entropy between each shortlist's softmax and its evidence."""
+    count = tables.shape[2]
+    shapes = (count,), (count, recipe.units), (recipe.units,), (recipe.units,)
+    weights = [random.normal(0, 0.1, shape).astype(np.float32) for shape in shapes]
+    linear, hidden, bias, output = weights
+    linear *= 0
+    moments = [(np.zeros_like(weight), np.zeros_like(weight)) for weight in weights]
+    for step in range(1, recipe.steps + 1):
+        batch = random.choice(len(tables), recipe.batch, p=shares)
+        rows = tables[batch].reshape(-1, count)
+        kept = (random.random((recipe.batch, 1, recipe.units)) >= recipe.dropout) / np.float32(
+            1 - recipe.dropout
+        )
+        kept = np.repeat(kept, tables.shape[1], axis=1).reshape(len(rows), recipe.units)
+        units = np.maximum(rows @ hidden + bias, 0) * kept
+        logits = (rows @ linear + units @ output).reshape(recipe.batch, -1) + offsets[batch]
+        chances = np.exp(logits - logits.max(axis=1, keepdims=True))
+        chances *= targets[batch].sum(axis=1, keepdims=True) / chances.sum(axis=1, keepdims=True)
+        error = (chances - targets[batch]).ravel() / recipe.batch
+        back = error[:, None] * output * kept * (units > 0)
+        gradients = error @ rows, rows.T @ back, back.sum(axis=0), error @ units
+        rate = recipe.rate * min(1.0, 2 * (1 - step / recipe.steps) + 0.02)
+        for weight, gradient, (first, second) in zip(weights, gradients, moments, strict=True):
+            pulled = gradient + recipe.decay * weight
+            first += 0.1 * (pulled - first)
+            second += 0.01 * (pulled**2 - second)
+            weight -= rate * first / (1 - 0.9**step) / (np.sqrt(second / (1 - 0.99**step)) + 1e-8)
+    return weights
+
+
+def _calibrate(model: Model, examples: Sequence[Example]) -> Array:
+    """Logistic regression of relevance over the first hits, unanswerable questions included."""
+    rows, labels = [], []
+    for example in examples:
+        if len(example.relevant):
+            logits = logits_of(model, example)
+            first = np.argsort(-logits)[:_CALIBRATED_DEPTH]
+            has_vectors = "meaning" in model.signals
+            signals = {
+                name: values for name, values in example.signals.items() if has_vectors or name != "cosine"
+            }
+            rows.append(calibration_inputs(logits, signals, model.signals)[first])
+            labels.append(example.relevant[first])
+    inputs, outcomes = np.concatenate(rows), np.concatenate(labels)
+    free = np.ones(inputs.shape[1], np.bool_)
+    while True:
+        weights = np.zeros(inputs.shape[1])
+        weights[free] = _logistic(inputs[:, free], outcomes)
+        # More evidence must never lower a score.
+        if not (negative := (weights < 0) & (np.arange(len(weights)) != 1)).any():
+            return weights
+        free &= ~negative
+
+
+def _logistic(inputs: Array, outcomes: Array) -> Array:
+    weights = np.zeros(inputs.shape[1])
+    for _ in range(25):
+        chances = 1 / (1 + np.exp(-inputs @ weights))
+        curvature = (inputs.T * (chances * (1 - chances))) @ inputs + 0.1 * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, inputs.T @ (chances - outcomes) + 0.1 * weights)
+    return weights

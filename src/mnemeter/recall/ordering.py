@@ -1,0 +1,54 @@
+"""A shortlist in order, with scores and the reasons for them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemeter.recall.probe import Probe
+from mnemeter.recall.ranker import IDENTIFIER_LIFT, model_for, signal_table
+from mnemeter.recall.signals import Shortlist
+
+LIFT = "lift_"
+"""Prefix of the entries in `Hit.signals` that say what each group of signals contributed."""
+_FOREIGN_KEYWORD_LIFT = 8.0
+
+
+class Ranked(NamedTuple):
+    seq: int
+    passage: int
+    score: float
+    signals: dict[str, float]
+
+
+def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
+    signals, size = shortlist.signals, len(shortlist.seqs)
+    has_meaning = "meaning" in signals and not probe.question.foreign
+    model = model_for("tokens" if "tokens" in signals else "vectors" if has_meaning else "keywords")
+    table = signal_table(signals, model.signals, size)
+    fixed = {"identifier": IDENTIFIER_LIFT * signals["identifier"]}
+    if probe.question.foreign:
+        # Keywords decide. The vectors of text that the encoder cannot read only break ties.
+        fixed["foreign_keywords"] = _FOREIGN_KEYWORD_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
+    logits = model.logits(table) + sum(fixed.values())
+    scores = model.scores(logits, signals)
+    order = np.lexsort((-shortlist.seqs, -logits))[:k]
+
+    lifts = model.lifts(table[order], table.mean(axis=0)) | {
+        name: lift[order] for name, lift in fixed.items()
+    }
+    names = [*(LIFT + group for group in lifts), *signals]
+    values = np.array([*lifts.values(), *(signal[order] for signal in signals.values())], np.float64).T.round(
+        4
+    )
+    return [
+        Ranked(seq, passage, score, {name: value for name, value in zip(names, row, strict=True) if value})
+        for seq, passage, score, row in zip(
+            shortlist.seqs[order].tolist(),
+            shortlist.passages[order].tolist(),
+            scores[order].tolist(),
+            values.tolist(),
+            strict=True,
+        )
+    ]

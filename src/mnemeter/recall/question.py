@@ -1,0 +1,77 @@
+"""A query, read once: its words, identifiers, dates and vectors."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from mnemeter.embedding import Encoded
+from mnemeter.model.times import SECOND
+from mnemeter.text.dates import DateSpan, find_dates
+from mnemeter.text.english import QUESTION_CUES, STOP_WORDS
+from mnemeter.text.terms import compounds, fold, term, words
+
+_MOST_TERMS = 256
+_NOT_AN_IDENTIFIER = re.compile(r"\D+|\d|(?:19|20)\d\d|\d+(?:st|nd|rd|th|am|pm|s)")
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    encoded: Encoded
+    terms: dict[str, int]
+    """Every word, with its index term."""
+    keywords: list[int]
+    """Terms that are not stop words or part of a date; failing that, all of them."""
+    identifiers: dict[int, float]
+    """Terms that must match exactly, with how sure we are of that."""
+    dates: list[DateSpan]
+    utc_offset: int
+    """Of the clock, in whose calendar the dates are meant."""
+    cues: dict[str, float]
+    foreign: bool
+    """In a language that the default encoder does not know."""
+
+
+def read_question(text: str, encoded: Encoded, now: datetime) -> Question:
+    dates = find_dates(text, now.date())
+    folded = fold(text)
+    exact = list(compounds(folded))
+    terms = {word: term(word) for word in (*exact, *words(folded))}
+    undated = set(words(_without(text, dates))) | set(compounds(_without(text, dates))) if dates else terms
+    content = [word for word in terms if word not in STOP_WORDS]
+    identifiers = {terms[word]: 1.0 for word in exact if word in undated}
+    for word in content:
+        if word in undated and not _NOT_AN_IDENTIFIER.fullmatch(word) and not any(word in c for c in exact):
+            identifiers[terms[word]] = 0.5 if word.isdigit() and len(word) < 4 else 1.0
+    keywords = [word for word in content if word in undated] or content or terms
+    return Question(
+        text=text,
+        encoded=encoded,
+        terms=terms,
+        keywords=list(dict.fromkeys(terms[word] for word in keywords))[:_MOST_TERMS],
+        identifiers=dict(list(identifiers.items())[:_MOST_TERMS]),
+        dates=dates[:8],
+        utc_offset=(now.utcoffset() or timedelta()) // timedelta(seconds=1) * SECOND,
+        cues={name: float(bool(pattern.search(folded))) for name, pattern in QUESTION_CUES.items()},
+        foreign=encoded.token_spans is not None and _is_foreign(text, encoded),
+    )
+
+
+def _without(text: str, dates: list[DateSpan]) -> str:
+    for span in dates[:8]:
+        text = text[: span.start] + " " * (span.end - span.start) + text[span.end :]
+    return fold(text)
+
+
+def _is_foreign(text: str, encoded: Encoded) -> bool:
+    """Another script, or words that the encoder must spell out and few English ones between them."""
+    found = _LETTERS.findall(fold(text[:1000]))
+    if sum(not word.isascii() for word in found) > 0.3 * len(found):
+        return True
+    assert encoded.token_spans is not None
+    pieces = sum(text[start:end].isalpha() for start, end in encoded.token_spans.tolist() if end <= 1000)
+    english = sum(word in STOP_WORDS for word in found)
+    return len(found) >= 3 and pieces >= 1.6 * len(found) and english <= 0.2 * len(found)
