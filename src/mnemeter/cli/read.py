@@ -42,6 +42,7 @@ def recall(
     until: Until = None,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Search what was stored then.")] = None,
     min_score: Annotated[float | None, typer.Option(help="Leave out hits below this, from 0 to 1.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show why each hit ranked there.")] = False,
 ) -> None:
     """Find the memories that best answer a query."""
     zone = parse_zone(shared.timezone)
@@ -54,6 +55,8 @@ def recall(
         return
     for hit in hits:
         say(f"{hit.score:.2f}  {describe(hit.record, one_line(hit.text), zone)}")
+        if explain:
+            say(_explanation(hit.signals))
     if not hits:
         note(f"No memory matches. {_SCOPE_HINT}")
 
@@ -112,3 +115,14 @@ def _filters(
         since=parse_moment(since, shared.timezone),
         until=parse_moment(until, shared.timezone, end_of_day=True),
     )
+
+
+def _explanation(signals: dict[str, float]) -> str:
+    """What lifted a hit above a typical candidate, largest first, then the plain evidence."""
+    from mnemeter.recall.ordering import LIFT
+    from mnemeter.recall.ranker import EVIDENCE
+
+    lifts = {name.removeprefix(LIFT): value for name, value in signals.items() if name.startswith(LIFT)}
+    why = (f"{name} {lifts[name]:+.1f}" for name in sorted(lifts, key=lambda name: -abs(lifts[name])))
+    evidence = (f"{name} {signals[name]:.2f}" for name in EVIDENCE if name in signals)
+    return f"      lifted by: {', '.join(why) or 'nothing'}\n      evidence:  {', '.join(evidence) or 'none'}"

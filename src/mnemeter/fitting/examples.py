@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mnemeter.evaluation import Dataset, Haystack, Question
+from mnemeter.evaluation import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.systems.engine import Mnemeter
 from mnemeter.recall import candidates
 from mnemeter.recall.keywords import Array
@@ -16,6 +16,7 @@ from mnemeter.recall.ordering import LIFT
 from mnemeter.recall.ranker import EVIDENCE, Model, using
 
 KINDS = ("tokens", "vectors", "keywords")
+MIXED = "notes mixed with talk"
 _STRAYS = 15
 
 
@@ -41,14 +42,40 @@ class Loaded:
 
 
 def load(datasets: Sequence[Dataset], progress: Callable[[str], object]) -> list[Loaded]:
+    haystacks = {dataset.name: list(dataset.haystacks()) for dataset in datasets}
+    haystacks[MIXED] = _mixtures(list(haystacks.values()))
     loaded = []
-    for dataset in datasets:
-        for number, haystack in enumerate(dataset.haystacks()):
-            progress(f"Storing {dataset.name}, haystack {number + 1}")
+    for name, group in haystacks.items():
+        for number, haystack in enumerate(group):
+            progress(f"Storing {name}, haystack {number + 1} of {len(group)}")
             system = Mnemeter("default")
             system.add(haystack.items)
-            loaded.append(Loaded(dataset.name, number, haystack, system))
+            loaded.append(Loaded(name, number, haystack, system))
     return loaded
+
+
+def _mixtures(datasets: Sequence[Sequence[Haystack]]) -> list[Haystack]:
+    """Saved notes and conversation in one bucket, so that neither drowns the other.
+
+    Both halves have the same number as the mixture, so cross-validation leaves all three out together.
+    """
+    notes = next((group for group in datasets if any(not item.thread for item in group[0].items)), ())
+    talk = next((group for group in datasets if all(item.thread for item in group[0].items)), ())
+    return [
+        replace(
+            chat,
+            items=chat.items + tuple(map(_renamed, noted.items)),
+            questions=chat.questions[:: max(1, len(chat.questions) // len(noted.questions))]
+            + tuple(replace(q, relevant=frozenset(f"n{id}" for id in q.relevant)) for q in noted.questions),
+            unanswerable=(),
+        )
+        for chat, noted in zip(talk, notes, strict=False)
+        if noted.questions
+    ]
+
+
+def _renamed(item: Item) -> Item:
+    return replace(item, id=f"n{item.id}", thread=item.thread and f"n{item.thread}")
 
 
 def collect(loaded: Sequence[Loaded]) -> list[Example]:
@@ -63,7 +90,10 @@ def collect(loaded: Sequence[Loaded]) -> list[Example]:
 
 def _questions(one: Loaded, loaded: Sequence[Loaded]) -> Iterator[tuple[Question, bool]]:
     yield from ((question, False) for question in (*one.haystack.questions, *one.haystack.unanswerable))
-    others = [q for other in loaded if other.dataset != one.dataset for q in other.haystack.questions]
+    foreign = (
+        other for other in loaded if other.dataset not in (one.dataset, MIXED) and one.dataset != MIXED
+    )
+    others = [question for other in foreign for question in other.haystack.questions]
     for question in random.Random(one.number).sample(others, min(_STRAYS, len(others))):
         yield replace(question, relevant=frozenset(), asked_at=None), True
 

@@ -13,7 +13,8 @@ class Columns:
     """Equal-length arrays, each read as an attribute. New rows are zeros."""
 
     def __init__(self, types: Mapping[str, DTypeLike]) -> None:
-        self._buffers = {name: np.zeros(0, dtype) for name, dtype in types.items()}
+        shaped = {name: np.dtype(dtype) for name, dtype in types.items()}
+        self._buffers = {name: np.zeros((0, *dtype.shape), dtype.base) for name, dtype in shaped.items()}
         self._capacity = 0
         self.size = 0
         self.resize(0)

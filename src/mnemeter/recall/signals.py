@@ -23,18 +23,25 @@ from mnemeter.text.english import Trait
 Signals = dict[str, Array]
 FetchTokens = Callable[[Array], list[bytes]]
 
+# Rounded from a linear fit. They only choose the shortlist.
 _FIRST_PASS = {
-    "keywords": 1.0,
-    "keywords_window": 1.5,
-    "keywords_session": 0.7,
+    "keywords_share": 1.2,
+    "keywords_pair": 0.7,
+    "keywords_window": 0.6,
+    "keywords_window_share": 1.5,
+    "keywords_session": 0.2,
     "meaning": 2.5,
-    "meaning_before": 0.7,
-    "meaning_session": 0.5,
-    "speaker": 0.8,
-    "date_soon_after": 1.5,
-    "date_mentioned": 0.7,
-    "identifier": 3.0,
-    "by_assistant": -0.5,
+    "meaning_before": 0.6,
+    "meaning_after": 0.5,
+    "meaning_session": 1.5,
+    "speaker": 1.2,
+    "speaker_named_first": 0.5,
+    "date": 1.0,
+    "date_soon_after": 2.0,
+    "date_mentioned": 1.5,
+    "identifier": 4.0,
+    "by_assistant": -1.0,
+    "saved_note": 2.0,
 }
 _TOKEN_PASSAGES = 2
 _COMPARED = 64
@@ -171,14 +178,13 @@ def _traits(probe: Probe, pool: Pool, leading: Array) -> Signals:
     signals["opens_session"] = is_message / (1 + (pool.seqs - records.session[pool.seqs]) / 2)
     at = records.at[pool.seqs]
     ordered = np.sort(at)
-    signals["recency"] = (ordered.searchsorted(at) + ordered.searchsorted(at, "right")) / (
-        2 * pool.size
-    ) - 0.5
+    # Only for questions about the present: data sets happen to favour old evidence, and users do not.
+    recency = (ordered.searchsorted(at) + ordered.searchsorted(at, "right")) / (2 * pool.size) - 0.5
     cues = probe.question.cues
     signals["answers_when"] = cues["asks_when"] * (signals["has_time_word"] | signals["has_date"])
     signals["answers_amount"] = cues["asks_amount"] * signals["has_number"]
     signals["answers_name"] = cues["asks_name"] * signals["has_name"]
-    signals["answers_latest"] = cues["asks_latest"] * signals["recency"]
+    signals["answers_latest"] = cues["asks_latest"] * recency
     signals["assistant_asked_for"] = cues["asks_about_assistant"] * (
         records.role[pool.seqs] >= ROLES["assistant"]
     )
