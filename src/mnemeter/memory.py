@@ -131,6 +131,10 @@ class Memory:
         """One record, current or not."""
         return listing.get(self._engine, self._view, id)
 
+    def history(self, id: str) -> Records:
+        """Every version of a record, oldest first."""
+        return listing.history(self._engine, self._view, id)
+
     def list(
         self,
         *,

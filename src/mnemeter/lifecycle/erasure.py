@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from mnemeter.engine import Engine
 from mnemeter.lifecycle.access import changeable
@@ -19,7 +19,7 @@ def erase(engine: Engine, view: View, id: object, *, sources: object) -> int:
     with_sources = checks.flag(sources, "sources")
     with engine.database.erase() as session:
         bucket, row = changeable(session, view, id)
-        doomed = _with_revisions(session, bucket, [row.seq])
+        doomed = trail.with_revisions(session, bucket, [row.seq])
         if with_sources:
             edges = trail.edges_at(session, bucket, "source", sorted(doomed), ["derived_from"])
             cited = session.among("seq", [edge.target for edge in edges])
@@ -74,17 +74,3 @@ def delete_records(session: Session, bucket: Bucket, seqs: Sequence[int]) -> int
         passages.delete(session, bucket, generation, seqs)
         segments.repack(session, bucket, generation, seqs)
     return len(seqs)
-
-
-def _with_revisions(session: Session, bucket: Bucket, seqs: Iterable[int]) -> set[int]:
-    found = set(seqs)
-    frontier = sorted(found)
-    while frontier:
-        edges = [
-            edge
-            for end in ("source", "target")
-            for edge in trail.edges_at(session, bucket, end, frontier, ["supersedes"])
-        ]
-        frontier = sorted({seq for edge in edges for seq in (edge.source, edge.target)} - found)
-        found.update(frontier)
-    return found

@@ -11,7 +11,7 @@ from mnemeter.model.errors import InvalidInput
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import Page, Record
 from mnemeter.model.scope import View
-from mnemeter.store import records
+from mnemeter.store import records, trail
 from mnemeter.store.buckets import find_bucket
 from mnemeter.store.shadowing import shadowed
 
@@ -22,6 +22,14 @@ def get(engine: Engine, view: View, id: object) -> Record:
     with engine.database.read() as session:
         bucket, row = readable(session, view, id)
     return row.to_record(bucket.name)
+
+
+def history(engine: Engine, view: View, id: object) -> list[Record]:
+    with engine.database.read() as session:
+        bucket, row = readable(session, view, id)
+        versions = session.among("seq", sorted(trail.with_revisions(session, bucket, [row.seq])))
+        rows = records.select(session, bucket, versions, records.visible_to(view.by_bucket()[bucket.name]))
+    return [version.to_record(bucket.name) for version in rows]
 
 
 def list_records(engine: Engine, view: View, filters: Filters, *, limit: object, cursor: object) -> Page:

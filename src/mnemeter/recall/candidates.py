@@ -22,7 +22,7 @@ class Effort:
     """Records that get every signal and are ranked."""
 
 
-EFFORT = Effort(scanned=1000, seeds=80, shortlist=80)
+EFFORT = Effort(scanned=1000, seeds=80, shortlist=96)
 EXHAUSTIVE = Effort(scanned=10**9, seeds=10**9, shortlist=2000)
 """What the shortcuts are measured against."""
 
@@ -105,4 +105,5 @@ def _with_neighbours(probe: Probe, seeds: Array) -> Array:
             reached = reached[(reached >= 0) & probe.seen[reached]]
             found.append(reached)
     ordered = np.sort(np.concatenate(found)).astype(np.int64)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    distinct: Array = ordered[np.diff(ordered, prepend=-1) != 0]
+    return distinct

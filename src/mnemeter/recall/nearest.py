@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import simsimd
 
@@ -14,12 +16,15 @@ def cosines(queries: Array, vectors: Array) -> Array:
     """Between quantised vectors: a row for each query."""
     distances = np.asarray(simsimd.cdist(queries, vectors, "cosine", out_dtype="float32"))
     # SimSIMD calls two zero vectors identical.
-    similarity: Array = (1 - distances.reshape(len(queries), len(vectors))) * queries.any(axis=1)[:, None]
+    similarity: Array = (1 - distances.reshape(len(queries), len(vectors))) * queries.any(
+        axis=1, keepdims=True
+    )
     return similarity
 
 
 def bit_distances(queries: Array, signs: Array) -> Array:
-    distances = simsimd.cdist(queries, signs, "hamming", dtype="bin8", out_dtype="uint16")
+    whole: Any = "uint16"  # SimSIMD's stubs leave out the integer types that it accepts
+    distances = simsimd.cdist(queries, signs, "hamming", dtype="bin8", out_dtype=whole)
     return np.asarray(distances).reshape(len(queries), len(signs))
 
 

@@ -153,7 +153,7 @@ def _who_and_when(probe: Probe, pool: Pool) -> Signals:
     signals["follows_question"] = pool.before(last_traits & Trait.ASKS.value > 0)
     signals["same_speaker_before"] = (speaker > 0) & (pool.before(speaker) == speaker)
     if probe.speakers:
-        mentioned = pool.per_record(probe.names.counts(pool.passages).any(axis=0))
+        mentioned = pool.per_record(probe.names.counts(pool.passages).sum(axis=0) > 0)
         # A note has no speaker, so naming the person is the nearest that it can come.
         named = (speaker[:, None] == probe.speakers).any(axis=1) | (mentioned & (speaker == 0))
         signals |= {"speaker": named, "other_speaker": ~named, "speaker_mentioned": mentioned}

@@ -174,7 +174,8 @@ def _select_passages(
     session: Session, columns: str, bucket: Bucket, generation: int, start: int, end: int
 ) -> list[Any]:
     return session.rows(
-        f"SELECT {columns} FROM passages WHERE bucket = ? AND generation = ? AND passage >= ? AND passage < ?",
+        f"SELECT {columns} FROM passages "
+        "WHERE bucket = ? AND generation = ? AND passage >= ? AND passage < ?",
         [bucket.id, generation, start * PARTS, end * PARTS],
     )
 

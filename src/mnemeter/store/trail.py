@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mnemeter.store.buckets import Bucket
@@ -50,3 +50,18 @@ def audit(
         "VALUES (?, ?, (SELECT count(*) FROM audit WHERE bucket = ? AND seq = ?), ?, ?, ?, ?)",
         [bucket.id, seq, bucket.id, seq, action, at, actor, reason],
     )
+
+
+def with_revisions(session: Session, bucket: Bucket, seqs: Iterable[int]) -> set[int]:
+    """These records, with every earlier and later version of them."""
+    found = set(seqs)
+    frontier = sorted(found)
+    while frontier:
+        edges = [
+            edge
+            for end in ("source", "target")
+            for edge in edges_at(session, bucket, end, frontier, ["supersedes"])
+        ]
+        frontier = sorted({seq for edge in edges for seq in (edge.source, edge.target)} - found)
+        found.update(frontier)
+    return found
