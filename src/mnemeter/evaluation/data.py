@@ -70,6 +70,8 @@ class Question:
     trust: Trust = Trust()
     stale: frozenset[str] = frozenset()
     answer: str | None = None
+    audited: frozenset[str] | None = None
+    """The evidence as a third party corrected it. None where no audit covers the data set."""
 
     @property
     def query(self) -> Query:
