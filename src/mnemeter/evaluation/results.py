@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
 from mnemeter.evaluation.data import Dataset, Question, Survey
@@ -11,6 +11,8 @@ from mnemeter.evaluation.measures import MEASURES, Cut
 from mnemeter.evaluation.systems.protocol import SystemSpec
 
 OWN_K = "k"
+BUDGETS = (250, 500, 1000, 2000, 4000)
+"""Token budgets at which evidence recall is measured."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,10 @@ class Retrieval:
     ranking: tuple[str, ...]
     tokens: tuple[int, ...]
     seconds: float
+    top_score: float | None = None
+    """How sure the system is of its best result, if it says."""
+    budget_recall: Mapping[int, float] = field(default_factory=dict)
+    """Evidence recall within each of `BUDGETS`. Empty for an unanswerable question."""
 
     def cut(self, k: int) -> Cut:
         return Cut(k, self.ranking[:k], self.question.relevant, self.tokens[:k])
@@ -62,6 +68,11 @@ class SystemResult:
     scored: tuple[Scored, ...] = ()
     ingest_seconds: float = 0.0
     failure: str | None = None
+    runs: tuple[Mapping[str, float], ...] = ()
+    """Each run's metric means. Every other field describes the first run."""
+    unanswerable: tuple[Retrieval, ...] = ()
+    rewrites: bool = False
+    """It returned its own text with source ids, so compare it by `budget_recall`."""
 
     @property
     def metrics(self) -> dict[str, Mean]:
