@@ -62,8 +62,8 @@ def test_openais_key_is_chosen_for_openai_only(server, monkeypatch):
     load_encoder(f"openai:tiny@{server.url}").encode_query("a")
     assert server.requests[0]["key"] is None
     # api_key only compares strings: nothing is sent to these addresses.
-    assert endpoint.api_key("https://api.openai.com/v1") == KEY
-    assert endpoint.api_key("https://api.openai.com.invalid/v1") == ""
+    assert endpoint.EMBEDDINGS.api_key("https://api.openai.com/v1") == KEY
+    assert endpoint.EMBEDDINGS.api_key("https://api.openai.com.invalid/v1") == ""
 
 
 @pytest.mark.parametrize(
