@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 TOKEN_COUNTER = "characters ÷ 4, rounded up for each item"
+BUDGET_METRIC = "budget_recall@1000"
+"""What a system that rewrites text is compared on."""
 
 
 def count_tokens(text: str) -> int:
@@ -72,5 +74,7 @@ MEASURES = (
         ndcg,
         "The sum of 1 ÷ log2(rank + 1) over relevant items in the first k ÷ that sum for the best ranking.",
     ),
+    Measure("any_hit", lambda cut: float(recall(cut) > 0), "1 if any relevant item is in the first k."),
+    Measure("all_hit", lambda cut: float(recall(cut) == 1), "1 if every relevant item is in the first k."),
     Measure("tokens", lambda cut: sum(cut.tokens), f"Tokens in the first k items: {TOKEN_COUNTER}."),
 )

@@ -7,12 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mnemeter.evaluation.report.document import Document, build_document
+from mnemeter.evaluation.report.columns import Document
+from mnemeter.evaluation.report.document import build_document
 from mnemeter.evaluation.report.page import render_page
 from mnemeter.evaluation.report.trec import write_trec_files
 from mnemeter.evaluation.results import Evaluation
 from mnemeter.model.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from mnemeter.evaluation.gate import Gate
 
 
 @contextmanager
@@ -31,10 +36,18 @@ def prepare_folder(folder: Path) -> None:
         (folder / "runs").mkdir(parents=True, exist_ok=True)
 
 
-def write_report(evaluation: Evaluation, folder: str | PathLike[str]) -> Document:
+def write_report(
+    evaluation: Evaluation,
+    folder: str | PathLike[str],
+    *,
+    gate: Gate | None = None,
+    include_text: bool = True,
+) -> Document:
     """Write report.json, report.html, qrels.trec and runs/NAME.trec. Returns what report.json holds."""
     folder = Path(folder)
-    document = build_document(evaluation)
+    document = build_document(evaluation, include_text=include_text)
+    if gate:
+        document["gate"] = gate.judge(document)
     prepare_folder(folder)
     with _writing_to(folder):
         (folder / "report.json").write_text(json.dumps(document, indent=1) + "\n", "utf-8")

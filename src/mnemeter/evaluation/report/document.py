@@ -1,89 +1,154 @@
-"""The content of report.json. A new section is a function and a row in SECTIONS or SYSTEM_SECTIONS."""
+"""The content of report.json. Everything that varies between identical runs is under `timings`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+import math
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from statistics import median
-from typing import Any
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean, median, stdev
 
-from mnemeter.evaluation.measures import MEASURES, TOKEN_COUNTER
-from mnemeter.evaluation.results import Evaluation, Scored, SystemResult, means
+from mnemeter.evaluation.measures import BUDGET_METRIC, MEASURES, TOKEN_COUNTER
+from mnemeter.evaluation.report import provenance
+from mnemeter.evaluation.report.cautions import LIMITATIONS, find_warnings
+from mnemeter.evaluation.report.columns import Document, pair, scored_systems, summarise
+from mnemeter.evaluation.report.questions import DEFINITIONS, Contents, question_rows, read_contents, texts
+from mnemeter.evaluation.results import Evaluation, Retrieval, SystemResult
+from mnemeter.evaluation.statistics import ALPHA, holm, paired_test, separation
 
-Document = dict[str, Any]
-
-
-def _metrics(scored: Iterable[Scored]) -> Document:
-    return {name: asdict(mean) for name, mean in means(scored).items()}
-
-
-def _categories(result: SystemResult, _: Evaluation) -> Document:
-    groups: dict[str, list[Scored]] = {}
-    for row in result.scored:
-        if category := row.retrieval.question.category:
-            groups.setdefault(category, []).append(row)
-    return {category: _metrics(groups[category]) for category in sorted(groups)}
+_ABSTENTION = (
+    "The share of unanswerable questions, and of answerable ones, for which nothing came back; and the AUROC, "
+    "how often an answerable question's top score is above an unanswerable one's (0.5 is chance)."
+)
 
 
-def _questions(result: SystemResult, evaluation: Evaluation) -> Document:
-    """Even an uncut ranking is listed only to the largest k; its run file has the rest."""
-    rows = {}
-    for row in result.scored:
-        question = row.retrieval.question
-        depth = max(evaluation.cutoffs.of(question).values())
-        rows[question.id] = {
-            "haystack": row.retrieval.haystack,
-            "expected": sorted(question.relevant),
-            "returned": list(row.retrieval.ranking[:depth]),
-            "metrics": dict(row.metrics),
-        }
-    return rows
+def _categories(questions: Document, metric: str) -> Document:
+    groups: dict[str, list[Document]] = {}
+    for row in questions.values():
+        if row["category"]:
+            groups.setdefault(row["category"], []).append(row)
+    summaries = {category: summarise(groups[category]) for category in sorted(groups)}
+    return dict(sorted(summaries.items(), key=lambda entry: entry[1][metric]["mean"]))
 
 
-def _timings(result: SystemResult, _: Evaluation) -> Document:
+def _runs(result: SystemResult) -> Document:
+    runs = result.runs or ({name: cell.mean for name, cell in result.metrics.items()},)
+    columns = {metric: [run[metric] for run in runs] for metric in runs[0]}
+    spread = {
+        metric: {"means": means, "sd": stdev(means) if len(runs) > 1 else None}
+        for metric, means in columns.items()
+    }
+    return {"count": len(runs), "metrics": spread}
+
+
+def _top_scores(retrievals: Sequence[Retrieval]) -> list[float]:
+    return [-math.inf if one.top_score is None else one.top_score for one in retrievals]
+
+
+def _abstention(result: SystemResult) -> Document | None:
+    if not result.unanswerable:
+        return None
+    answerable = [row.retrieval for row in result.scored]
+    has_scores = any(one.top_score is not None for one in answerable)
     return {
-        "ingest_seconds": result.ingest_seconds,
-        "median_search_seconds": median(row.retrieval.seconds for row in result.scored),
+        "n": len(result.unanswerable),
+        "empty_when_unanswerable": fmean(not one.ranking for one in result.unanswerable),
+        "empty_when_answerable": fmean(not one.ranking for one in answerable),
+        "auroc": separation(_top_scores(answerable), _top_scores(result.unanswerable))
+        if has_scores
+        else None,
     }
 
 
-SYSTEM_SECTIONS: dict[str, Callable[[SystemResult, Evaluation], Any]] = {
-    "metrics": lambda result, _: _metrics(result.scored),
-    "categories": _categories,
-    "timings": _timings,
-    "questions": _questions,
-}
+def _timings(result: SystemResult, items: int) -> Document:
+    seconds = sorted(row.retrieval.seconds for row in result.scored)
+    return {
+        "ingest_seconds": result.ingest_seconds,
+        "items_per_second": items / result.ingest_seconds if result.ingest_seconds else None,
+        "median_search_seconds": median(seconds),
+        "p95_search_seconds": seconds[math.ceil(0.95 * len(seconds)) - 1],
+    }
 
 
-def _system(result: SystemResult, evaluation: Evaluation) -> Document:
+def _system(
+    result: SystemResult, evaluation: Evaluation, contents: Mapping[str, Contents], include_text: bool
+) -> Document:
     spec = result.spec
     about = {"baseline": spec.baseline, "uncut": spec.uncut, "config": dict(spec.config)}
-    if result.failure:
-        return {**about, "failure": result.failure}
-    return {**about, **{name: section(result, evaluation) for name, section in SYSTEM_SECTIONS.items()}}
+    if result.failure:  # an exception's message can quote the data
+        return {**about, "failure": result.failure if include_text else result.failure.partition(":")[0]}
+    questions = question_rows(result, contents, evaluation.cutoffs)
+    return {
+        **about,
+        "rewrites": result.rewrites,
+        "metrics": summarise(questions.values()),
+        "runs": _runs(result),
+        "categories": _categories(questions, f"recall@{evaluation.cutoffs.labels[-1]}"),
+        "abstention": _abstention(result),
+        "timings": _timings(result, sum(len(one.excerpts) for one in contents.values())),
+        "questions": questions,
+    }
 
 
-def _dataset(evaluation: Evaluation) -> Document:
+def _comparisons(document: Document) -> list[Document]:
+    """Each system under test against every other ranked system, as one family of tests."""
+    ranked = [(name, system) for name, system in scored_systems(document).items() if not system["uncut"]]
+    ranked.sort(key=lambda entry: entry[1]["baseline"])
+    at_k = [f"recall@{label}" for label in document["configuration"]["cutoffs"]]
+    rows: list[Document] = []
+    for (name, system), (other_name, other) in combinations(ranked, 2):
+        if system["baseline"]:
+            break
+        for metric in [BUDGET_METRIC] if system["rewrites"] or other["rewrites"] else at_k:
+            test = paired_test(*pair(system, other, metric))
+            about = {"system": name, "against": other_name, "metric": metric, "difference": test.difference}
+            rows.append({**about, "low": test.interval.low, "high": test.interval.high, "p": test.p})
+    adjusted = holm([row["p"] for row in rows])
+    return [{**row, "p_holm": p, "significant": p < ALPHA} for row, p in zip(rows, adjusted, strict=True)]
+
+
+def _dataset(evaluation: Evaluation, contents: Mapping[str, Contents]) -> Document:
     fields = ("name", "format", "sha256", "labelled_by", "licence")
-    return {**{name: getattr(evaluation.dataset, name) for name in fields}, **asdict(evaluation.survey)}
+    counts = ("haystacks", "items", "questions", "unanswerable", "has_own_k")
+    return {
+        **{name: getattr(evaluation.dataset, name) for name in fields},
+        **{name: getattr(evaluation.survey, name) for name in counts},
+        "label_counts": dict(evaluation.survey.label_counts),
+        "scored_haystacks": len(contents),
+        "median_haystack_items": median(len(one.excerpts) for one in contents.values()),
+        "tokens_to_send_everything": sum(one.tokens * one.questions for one in contents.values())
+        / evaluation.survey.questions,
+    }
 
 
 def _configuration(evaluation: Evaluation) -> Document:
+    asked = (row.retrieval.question.k or 0 for one in evaluation.systems.values() for row in one.scored)
     return {
         "mnemeter_version": version("mnemeter"),
+        "source_revision": provenance.own_revision(),
+        "working_folder_revision": provenance.revision(Path()),
         "cutoffs": evaluation.cutoffs.labels,
+        "largest_k": max([*evaluation.cutoffs.ks, *asked]),
         "token_counter": TOKEN_COUNTER,
     }
 
 
-SECTIONS: dict[str, Callable[[Evaluation], Any]] = {
-    "dataset": _dataset,
-    "configuration": _configuration,
-    "definitions": lambda _: {measure.name: measure.definition for measure in MEASURES},
-    "systems": lambda run: {name: _system(result, run) for name, result in run.systems.items()},
-}
-
-
-def build_document(evaluation: Evaluation) -> Document:
-    return {name: section(evaluation) for name, section in SECTIONS.items()}
+def build_document(evaluation: Evaluation, *, include_text: bool = True) -> Document:
+    contents = read_contents(evaluation.dataset)
+    systems = {
+        name: _system(one, evaluation, contents, include_text) for name, one in evaluation.systems.items()
+    }
+    definitions = {measure.name: measure.definition for measure in MEASURES}
+    document: Document = {
+        "dataset": _dataset(evaluation, contents),
+        "configuration": _configuration(evaluation),
+        "definitions": {**definitions, **DEFINITIONS, "abstention": _ABSTENTION},
+        "limitations": list(LIMITATIONS),
+        "systems": systems,
+    }
+    document["comparisons"] = _comparisons(document)
+    document["warnings"] = find_warnings(document)
+    if include_text:
+        document["texts"] = texts(evaluation.systems, systems, contents)
+    return document

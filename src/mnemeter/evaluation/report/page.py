@@ -5,7 +5,7 @@ from __future__ import annotations
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mnemeter.evaluation.report import tables
-from mnemeter.evaluation.report.document import Document
+from mnemeter.evaluation.report.columns import Document
 
 
 def render_page(document: Document) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mnemeter.evaluation.report.document import Document
+from mnemeter.evaluation.report.columns import Document
 from mnemeter.evaluation.results import OWN_K
 
 _HEADLINE_MEASURES = ("recall", "precision", "mrr", "ndcg", "tokens")
