@@ -7,7 +7,8 @@ import typer
 
 from mnemeter.cli.options import Shared, given, shared_options
 from mnemeter.cli.output import describe, note, one_line, preview, print_json, say
-from mnemeter.cli.values import parse_moment, parse_where, parse_zone
+from mnemeter.cli.values import parse_where
+from mnemeter.files.times import parse_moment, parse_zone
 
 Types = Annotated[
     list[str] | None, typer.Option("--type", metavar="TYPE", help="Only this type. Repeatable.")

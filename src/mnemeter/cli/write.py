@@ -7,7 +7,8 @@ import typer
 from mnemeter.cli.inputs import STDIN, parse_messages, read_text
 from mnemeter.cli.options import Shared, given, shared_options
 from mnemeter.cli.output import note, print_json, say
-from mnemeter.cli.values import parse_metadata, parse_moment
+from mnemeter.cli.values import parse_metadata
+from mnemeter.files.times import parse_moment
 
 Sensitivity = Annotated[str, typer.Option(metavar="LEVEL", help="public, low, medium, high or hyper.")]
 

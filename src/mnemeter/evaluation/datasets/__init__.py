@@ -16,8 +16,13 @@ FORMATS = (locomo, longmemeval, beam, membrane, native)
 _BUNDLED = Path(__file__).parent.parent / "bundled"
 
 
-def load_dataset(path: str | PathLike[str] | None = None) -> Dataset:
-    """Open the data set at `path`, or the bundled one."""
+def load_dataset(path: str | PathLike[str] | None = None, *, audit: Path | None = None) -> Dataset:
+    """Open the data set at `path`, or the bundled one. `audit` holds corrections to LoCoMo's evidence."""
+    if audit is not None:
+        file = Path(path or ".").expanduser()
+        if file.is_dir() or not locomo.matches(first_object(file)):
+            raise InvalidInput("--audit corrects LoCoMo's labels, and this data is not LoCoMo. Leave it out.")
+        return locomo.load(file, audit)
     if path is None:
         return _load_bundled()
     path = Path(path).expanduser()

@@ -41,14 +41,16 @@ class HaystackBuilder:
         if unknown := sorted(label for label in question.relevant | question.stale if label not in self):
             raise ValueError(f"{unknown} name no memory in this question's haystack; correct or remove them")
         hidden = replace(question, relevant=self._hide(question.relevant), stale=self._hide(question.stale))
+        if question.audited is not None:
+            hidden = replace(hidden, audited=self._hide(question.audited))
         (self._questions if question.relevant else self._unanswerable).append(hidden)
 
     def add_published_question(self, question: Question) -> None:
         """For published labels, which the user cannot fix: what matches nothing is dropped and counted."""
-        relevant = self._known(question.relevant)
+        relevant = self.known(question.relevant)
         self.label_counts[DROPPED] += len(question.relevant - relevant)
         if relevant:
-            self.add_question(replace(question, relevant=relevant, stale=self._known(question.stale)))
+            self.add_question(replace(question, relevant=relevant, stale=self.known(question.stale)))
         else:
             self.label_counts[LEFT_OUT] += 1
 
@@ -62,7 +64,7 @@ class HaystackBuilder:
             label_counts=dict(+self.label_counts),
         )
 
-    def _known(self, source_ids: Collection[str]) -> frozenset[str]:
+    def known(self, source_ids: Collection[str]) -> frozenset[str]:
         return frozenset(source_id for source_id in source_ids if source_id in self)
 
     def _hide(self, source_ids: Iterable[str]) -> frozenset[str]:

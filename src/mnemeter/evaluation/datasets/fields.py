@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
-from mnemeter.evaluation.datasets.times import parse_time
+from mnemeter.files.times import parse_time
 from mnemeter.model.record import TYPES
 from mnemeter.model.scope import SENSITIVITIES
 

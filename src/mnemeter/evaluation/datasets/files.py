@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,8 @@ from typing import Any, TextIO
 import ijson
 from pydantic import ValidationError
 
+from mnemeter.files.objects import folded
+from mnemeter.files.text import open_text, read_text
 from mnemeter.model.errors import InvalidInput
 
 Json = dict[str, Any]
@@ -38,22 +39,8 @@ def located(place: object) -> Iterator[None]:
         raise InvalidInput(f"{place}: {error}. {_SEE_DOCS}") from error
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    try:
-        with path.open("rb") as raw:
-            encoding = json.detect_encoding(raw.peek(4)[:4])
-            with io.TextIOWrapper(raw, encoding) as text:
-                yield text
-    except UnicodeError as error:
-        raise InvalidInput(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from error
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-
-
 def read_json(path: Path) -> Any:
-    with open_text(path) as text:
-        content = text.read()
+    content = read_text(path)
     with located(f"{path} is not valid JSON"):
         return json.loads(content)
 
@@ -63,7 +50,7 @@ def json_rows(path: Path) -> Iterator[tuple[str, Json]]:
     with open_text(path) as text:
         is_array = text.read(4096).lstrip().startswith("[")
     for place, row in json_array(path) if is_array else _json_lines(path):
-        fields = {name.strip().lower(): value for name, value in row.items() if value is not None}
+        fields = {name: value for name, value in folded(row).items() if value is not None}
         yield place, {**fields, "type": str(fields.get("type", "")).strip().lower()}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from mnemeter.evaluation.data import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
 from mnemeter.evaluation.datasets.files import Json, json_array, located, sha256_of, text_of
-from mnemeter.evaluation.datasets.times import parse_time
+from mnemeter.files.times import parse_time
 
 
 def matches(first: Json) -> bool:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from pydantic import ConfigDict, PositiveInt
+from pydantic import ConfigDict, Field, PositiveInt
 
 from mnemeter.evaluation.data import Dataset, Haystack, Item, Question, Trust
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
@@ -22,6 +24,7 @@ class _Header(_StrictLine):
     name: Blankable = None
     labelled_by: str = "not stated in the file"
     licence: str = "not stated in the file"
+    label_counts: dict[str, PositiveInt] = Field(default_factory=dict)
 
 
 class _Entry(_StrictLine):
@@ -80,11 +83,18 @@ def matches(first: Json) -> bool:
 
 def load(*paths: Path) -> Dataset:
     """Several files are read as if joined."""
-    lines = [(place, _validate(place, row)) for path in paths for place, row in json_rows(path)]
+    rows = [row for path in paths for row in json_rows(path)]
+    return from_rows(rows, paths[0].stem, sha256_of(paths))
+
+
+def from_rows(rows: Iterable[tuple[str, Json]], name: str, sha256: str) -> Dataset:
+    lines = [(place, _validate(place, row)) for place, row in rows]
     header = next((line for _, line in lines if isinstance(line, _Header)), _Header(type="dataset"))
     haystacks = _haystacks([(place, line) for place, line in lines if isinstance(line, _Entry)])
-    name = header.name or paths[0].stem
-    return Dataset(name, "mnemeter", sha256_of(paths), header.labelled_by, header.licence, haystacks.__iter__)
+    if haystacks:  # counts for the whole file, which a survey adds up over haystacks
+        haystacks[0] = replace(haystacks[0], label_counts=header.label_counts)
+    name = header.name or name
+    return Dataset(name, "mnemeter", sha256, header.labelled_by, header.licence, haystacks.__iter__)
 
 
 def _validate(place: str, row: Json) -> Line:

@@ -1,0 +1,89 @@
+"""From what the user names to a data set: a file, a public download, or a gold list and a live store."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from mnemeter.evaluation.data import Dataset
+from mnemeter.evaluation.datasets import load_dataset
+from mnemeter.evaluation.datasets.download import locomo_file
+from mnemeter.evaluation.own.gold import looks_like_gold, read_gold
+from mnemeter.evaluation.own.live import LiveStore, open_store
+from mnemeter.evaluation.own.snapshot import Snapshot, take_snapshot
+from mnemeter.evaluation.systems.protocol import SystemSpec
+from mnemeter.model.errors import InvalidInput
+from mnemeter.store.location import Location
+
+_log = logging.getLogger("mnemeter")
+_UNMATCHED_SHOWN = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    dataset: Dataset
+    store: LiveStore | None = None
+
+    def adapt(self, systems: Sequence[SystemSpec]) -> list[SystemSpec]:
+        """With a live store, `mnemeter` is that store. Every other system is fed its memories."""
+        return self.store.adapt(systems, self.dataset) if self.store else list(systems)
+
+
+@contextmanager
+def open_source(
+    dataset: str | PathLike[str] | None,
+    *,
+    db: Location = None,
+    scope: Mapping[str, str] | None = None,
+    timezone: str = "UTC",
+    audit: Path | None = None,
+) -> Iterator[Source]:
+    """With `db`, `dataset` is a gold list, and `scope` and `timezone` fill in what its rows leave out."""
+    scope = {name: value for name, value in (scope or {}).items() if value is not None}
+    if db is None:
+        if scope:
+            raise InvalidInput(f"--{min(scope).replace('_', '-')} chooses part of a live store. Add --db.")
+        yield Source(_load(dataset, audit))
+        return
+    if dataset is None:
+        raise InvalidInput(
+            "--db needs a gold list: mnemeter eval GOLD --db STORE. `mnemeter label` makes one."
+        )
+    if audit is not None:
+        raise InvalidInput("--audit corrects LoCoMo's labels, not a gold list. Leave it out.")
+    with open_store(db) as store:
+        yield Source(snapshot_of(store, Path(dataset).expanduser(), scope, timezone).dataset, store)
+
+
+def snapshot_of(store: LiveStore, gold: Path, scope: Mapping[str, str], timezone: str) -> Snapshot:
+    """Labels that match nothing are counted in the data set, and logged with their place."""
+    if not (entries := read_gold(gold, scope, timezone)):
+        raise InvalidInput(f"{gold} has no queries. `mnemeter label` helps to add them.")
+    snapshot = take_snapshot(store, entries, gold.stem)
+    if snapshot.unmatched and not snapshot.dataset.survey().questions:
+        raise InvalidInput(
+            f"No label matches the store. {snapshot.unmatched[0]} Check --db, --tenant, --user and --agent."
+        )
+    for sentence in snapshot.unmatched[:_UNMATCHED_SHOWN]:
+        _log.warning("%s", sentence)
+    if (more := len(snapshot.unmatched) - _UNMATCHED_SHOWN) > 0:
+        _log.warning("%d more labels match nothing.", more)
+    return snapshot
+
+
+def _load(name: str | PathLike[str] | None, audit: Path | None) -> Dataset:
+    if name is None:
+        return load_dataset(audit=audit)
+    path = Path(name).expanduser()
+    if str(name).lower() == "locomo" and not path.is_file():
+        path = locomo_file()
+    try:
+        return load_dataset(path, audit=audit)
+    except InvalidInput:
+        if looks_like_gold(path):
+            raise InvalidInput(f"{path} is a gold list. Name the store that it labels with --db.") from None
+        raise

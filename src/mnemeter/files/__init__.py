@@ -1,0 +1,1 @@
+"""Read files as people save them: text in any Unicode encoding, JSON, tables and times."""

@@ -1,0 +1,62 @@
+"""Text in UTF-8, UTF-16 or UTF-32, with or without a byte order mark, and with any line ending."""
+
+import io
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from mnemeter.model.errors import InvalidInput
+
+
+@contextmanager
+def _reading(name: object) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"{name} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+
+
+def decode(content: bytes, name: object) -> str:
+    with _reading(name):
+        return content.decode(json.detect_encoding(content)).replace("\r\n", "\n")
+
+
+def read_text(path: Path) -> str:
+    """All of a file. It is opened once, so it may be a pipe."""
+    with _reading(path):
+        return decode(path.read_bytes(), path)
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    with (
+        _reading(path),
+        path.open("rb") as raw,
+        io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4])) as text,
+    ):
+        yield text
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of `path` only if the block finishes."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = partial.open("xb")
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    try:
+        with file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
