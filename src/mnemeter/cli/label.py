@@ -35,9 +35,7 @@ def label(
     ] = None,
     system: Annotated[
         list[str] | None,
-        typer.Option(
-            help="A system to pool from, as in eval. Repeat for several. Default: the built-in ones."
-        ),
+        typer.Option(help="A system to pool from, as in eval. Repeat for several."),
     ] = None,
     k: Annotated[int, typer.Option("-k", min=1, help="Candidates from each system.")] = 5,
     labelled_by: Annotated[str | None, typer.Option(help="Who is labelling, for reports.")] = None,

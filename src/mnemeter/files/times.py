@@ -1,27 +1,17 @@
 """Times as people and data sets spell them. One with no offset is read in a stated zone."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, time, tzinfo
 
 from mnemeter.model.errors import InvalidInput
 
-# Only spellings with one reading: 01/02/2024 has two.
 _DATES = (
-    "%Y/%m/%d",
-    "%Y-%m-%d",
-    "%d %B %Y",
-    "%d %b %Y",
-    "%B %d %Y",
-    "%b %d %Y",
-    "%B-%d-%Y",
-    "%d-%b-%Y",
-    "%d.%m.%Y",
+    *("%Y/%m/%d", "%Y-%m-%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%B-%d-%Y", "%d-%b-%Y"),
+    *(mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))),
 )
-_SPELLINGS = (
-    "%I:%M %p on %d %B %Y",
-    *(date + time for date in _DATES for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")),
-)
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _WEEKDAY = re.compile(r"\([A-Za-z]{3}\)")
 
 
@@ -70,10 +60,20 @@ def _as_written(text: str) -> datetime:
     with suppress(ValueError):
         return datetime.fromisoformat(text.upper())
     plain = " ".join(_WEEKDAY.sub(" ", text).replace(",", " ").split())
-    for spelling in _SPELLINGS:
-        with suppress(ValueError):
-            return datetime.strptime(plain, spelling)
+    readings = set(_readings(plain))
+    if len(readings) == 1:  # 15/03/2024 has one, and 01/02/2024 two
+        return readings.pop()
     raise ValueError(f"the time {text!r} is unknown or ambiguous; write it as 2024-03-15T09:30:00Z")
+
+
+def _readings(text: str) -> Iterator[datetime]:
+    clocks = [clock for clock in _CLOCKS if clock.count(":") == text.count(":")]
+    spellings = (
+        ["%I:%M %p on %d %B %Y"] if " on " in text.lower() else [d + c for d in _DATES for c in clocks]
+    )
+    for spelling in spellings:
+        with suppress(ValueError):
+            yield datetime.strptime(text, spelling)  # noqa: DTZ007 (the caller knows the zone)
 
 
 def _in_zone(naive: datetime, zone: tzinfo | None) -> datetime:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from mnemeter import ALL, Memory, Record
+from mnemeter import ALL, Hit, Memory, Record
 from mnemeter.evaluation.data import Dataset, Item, Query
 from mnemeter.evaluation.own.gold import BUCKET_FIELDS
 from mnemeter.evaluation.systems.protocol import SystemSpec
@@ -55,7 +55,7 @@ class LiveStore:
             return None
         return next((records[version.id] for version in reversed(versions) if version.id in records), None)
 
-    def recall(self, known_id: str, query: Query, k: int) -> list[str]:
+    def recall(self, known_id: str, query: Query, k: int) -> list[Hit]:
         """Ask the bucket that holds `known_id`. What was written since `records` is passed over."""
         bucket = self._homes[known_id]
         project = query.trust.projects[0] if query.trust.projects else ALL
@@ -64,7 +64,7 @@ class LiveStore:
         try:
             while True:
                 hits = view.recall(query.text, k=depth)
-                found = [hit.id for hit in hits if hit.id in self._records[bucket]]
+                found = [hit for hit in hits if hit.id in self._records[bucket]]
                 if len(found) >= k or len(hits) < depth or depth == limits.K:
                     return found[:k]
                 depth = min(2 * depth, limits.K)
@@ -76,7 +76,7 @@ class LiveStore:
         record_ids = {key: id for haystack in dataset.haystacks() for key, id in haystack.source_ids.items()}
         config = {"store": "live, only read", "embedder": "the store's own"}
         return [
-            replace(spec, make=lambda: _LiveSystem(self, record_ids), config=config)
+            replace(spec, make=lambda: _LiveSystem(self, record_ids), config=config, source=None)
             if spec.name == "mnemeter"
             else spec
             for spec in systems
@@ -92,6 +92,7 @@ class _LiveSystem:
         self._store = store
         self._record_ids = record_ids
         self._item_ids: dict[str, str] = {}
+        self._hits: list[Hit] = []
         self._after_the_last: datetime | None = None
 
     def add(self, items: Sequence[Item]) -> None:
@@ -108,7 +109,11 @@ class _LiveSystem:
         if not self._item_ids:
             return []
         timed = replace(query, asked_at=query.asked_at or self._after_the_last)
-        return [self._item_ids[id] for id in self._store.recall(next(iter(self._item_ids)), timed, k)]
+        self._hits = self._store.recall(next(iter(self._item_ids)), timed, k)
+        return [self._item_ids[hit.id] for hit in self._hits]
+
+    def top_score(self) -> float:
+        return self._hits[0].score if self._hits else 0.0
 
 
 @contextmanager
