@@ -90,7 +90,7 @@ class Baseline:
         if name not in self.report["systems"] and len(tested) == len(candidates) == 1:
             return candidates[0]
         raise InvalidInput(
-            f"{self.path} has no scores for {name}, only for {list(scored)}. Make a baseline that includes it."
+            f"{self.path} has no scores for {name}, only for {list(scored)}. Make a new baseline."
         )
 
 

@@ -38,7 +38,7 @@ def interval(values: Sequence[float], clusters: Sequence[Hashable]) -> Interval:
     t = _critical_t(ALPHA, freedom)
     if not all(0 <= value <= 1 for value in values):
         return Interval(mean, mean - t * error, mean + t * error)
-    # Wilson's interval at the effective sample size: it stays in [0, 1], and a perfect score keeps some doubt.
+    # Wilson's interval at the effective sample size: it stays in [0, 1] and doubts a perfect score.
     size = mean * (1 - mean) / error**2 if error and 0 < mean < 1 else len(values)
     pull = t * t / size
     centre = (mean + pull / 2) / (1 + pull)

@@ -18,7 +18,7 @@ from mnemeter.evaluation.results import Evaluation, Retrieval, SystemResult
 from mnemeter.evaluation.statistics import ALPHA, holm, paired_test, separation
 
 _ABSTENTION = (
-    "The share of unanswerable questions, and of answerable ones, for which nothing came back; and the AUROC, "
+    "The share of unanswerable questions, and of answerable ones, for which nothing came back. AUROC is "
     "how often an answerable question's top score is above an unanswerable one's (0.5 is chance)."
 )
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mnemeter.evaluation.report.columns import Document
-from mnemeter.evaluation.results import OWN_K
+from mnemeter.evaluation.report.columns import Document, scored_systems
+from mnemeter.evaluation.results import BUDGETS, OWN_K
 
 _HEADLINE_MEASURES = ("recall", "precision", "mrr", "ndcg", "tokens")
+_FURTHER_MEASURES = ("recall", "audited_recall", "any_hit", "all_hit", "conversation_recall", "stale_share")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,37 +26,108 @@ def _title(cutoff: str) -> str:
     return "At each question's own k" if cutoff == OWN_K else f"At k = {cutoff}"
 
 
-def _scored_systems(document: Document) -> dict[str, Document]:
+def labelled_systems(document: Document) -> dict[str, Document]:
     return {
         f"{name} (uncut)" if system["uncut"] else name: system
-        for name, system in document["systems"].items()
-        if "failure" not in system
+        for name, system in scored_systems(document).items()
     }
 
 
-def headline_tables(document: Document) -> list[Table]:
+def _cell(measure: str, cell: Document, intervals: bool = True) -> str:
+    """An interval goes on a second line."""
+    mean, low, high = (_figure(measure, cell[part]) for part in ("mean", "low", "high"))
+    return f"{mean}\n{low}–{high}" if intervals else mean
+
+
+def _optional(value: float | None, form: str = ".3f") -> str:
+    return "–" if value is None else format(value, form)
+
+
+def last_recall(document: Document) -> str:
+    return f"recall@{document['configuration']['cutoffs'][-1]}"
+
+
+def headline_tables(document: Document, *, intervals: bool = False) -> list[Table]:
     """One for each cut-off; none if every system failed."""
     tables = []
     for cutoff in document["configuration"]["cutoffs"]:
         rows = []
-        for name, system in _scored_systems(document).items():
+        for name, system in labelled_systems(document).items():
             cells = {measure: system["metrics"][f"{measure}@{cutoff}"] for measure in _HEADLINE_MEASURES}
-            figures = [_figure(measure, cell["mean"]) for measure, cell in cells.items()]
+            figures = [_cell(measure, cell, intervals) for measure, cell in cells.items()]
             rows.append([name, *figures, str(cells["recall"]["n"])])
         if rows:
             tables.append(Table(_title(cutoff), ["system", *_HEADLINE_MEASURES, "n"], rows))
     return tables
 
 
-def category_tables(document: Document) -> list[Table]:
-    """Recall at the last cut-off; no table if the questions have no categories."""
-    metric = f"recall@{document['configuration']['cutoffs'][-1]}"
-    systems = _scored_systems(document)
+def comparison_table(document: Document) -> Table:
     rows = []
-    for category in next((system["categories"] for system in systems.values()), ()):
-        cells = [system["categories"][category][metric] for system in systems.values()]
-        rows.append([category, *(_figure("recall", cell["mean"]) for cell in cells), str(cells[0]["n"])])
-    return [Table(f"{metric} by category", ["category", *systems, "n"], rows)] if rows else []
+    for one in document["comparisons"]:
+        verdict = ("better" if one["difference"] > 0 else "worse") if one["significant"] else "not shown"
+        difference = f"{one['difference']:+.3f}\n{one['low']:+.3f} to {one['high']:+.3f}"
+        p = "< 0.001" if one["p_holm"] < 0.001 else f"{one['p_holm']:.3f}"
+        rows.append([f"{one['system']} against {one['against']}", one["metric"], difference, p, verdict])
+    return Table("Paired tests", ["systems", "metric", "difference", "p (Holm)", "verdict"], rows)
+
+
+def _across_systems(title: str, heading: str, rows: dict[str, list[Document]], names: list[str]) -> Table:
+    cells = [[label, *(_cell("", cell) for cell in row), str(row[0]["n"])] for label, row in rows.items()]
+    return Table(title, [heading, *names, "n"], cells)
+
+
+def _metric_table(document: Document, title: str, metrics: list[str]) -> Table:
+    systems = labelled_systems(document)
+    rows = {
+        metric: [system["metrics"][metric] for system in systems.values()]
+        for metric in metrics
+        if systems and all(metric in system["metrics"] for system in systems.values())
+    }
+    return _across_systems(title, "metric", rows, list(systems))
+
+
+def further_table(document: Document) -> Table:
+    cutoff = document["configuration"]["cutoffs"][-1]
+    return _metric_table(
+        document, "Other views of recall", [f"{name}@{cutoff}" for name in _FURTHER_MEASURES]
+    )
+
+
+def budget_table(document: Document) -> Table:
+    return _metric_table(document, "Recall by token budget", [f"budget_recall@{size}" for size in BUDGETS])
+
+
+def category_table(document: Document) -> Table:
+    """In the order of the first system under test."""
+    metric, systems = last_recall(document), labelled_systems(document)
+    leading = sorted(systems.values(), key=lambda system: system["baseline"])
+    rows = {
+        category: [system["categories"][category][metric] for system in systems.values()]
+        for category in (leading[0]["categories"] if leading else ())
+    }
+    return _across_systems(f"{metric} by category, worst first", "category", rows, list(systems))
+
+
+def abstention_table(document: Document) -> Table:
+    fields = ("empty_when_unanswerable", "empty_when_answerable", "auroc")
+    rows = [
+        [name, *(_optional(found[field]) for field in fields), str(found["n"])]
+        for name, system in labelled_systems(document).items()
+        if (found := system["abstention"])
+    ]
+    header = ["system", "empty when unanswerable", "empty when answerable", "AUROC", "unanswerable"]
+    return Table("Abstention", header, rows)
+
+
+def runs_table(document: Document) -> Table:
+    metric, rows = last_recall(document), []
+    for name, system in labelled_systems(document).items():
+        runs, timings = system["runs"], system["timings"]
+        spread, rate = runs["metrics"][metric]["sd"], timings["items_per_second"]
+        latency = [f"{timings[f'{part}_search_seconds'] * 1000:,.2f}" for part in ("median", "p95")]
+        rows.append([name, str(runs["count"]), _optional(spread), *latency, _optional(rate, ",.0f")])
+    header = ["system", "runs", f"SD of {metric}", "median search, ms", "p95, ms", "items stored a second"]
+    return Table("Runs and speed", header, rows)
 
 
 def dataset_notes(document: Document) -> list[str]:

@@ -40,8 +40,8 @@ def _write(path: Path, lines: Iterable[str]) -> None:
 
 def write_trec_files(evaluation: Evaluation, folder: Path) -> None:
     _write(folder / "qrels.trec", _judgments(evaluation.dataset))
-    for name, result in evaluation.systems.items():
-        path = folder / "runs" / f"{_field(name)}.trec"
+    for result in evaluation.systems.values():
+        path = folder / "runs" / f"{result.spec.file_stem}.trec"
         if result.failure:
             path.unlink(missing_ok=True)  # an earlier run's file must not pass for this one's
         else:
