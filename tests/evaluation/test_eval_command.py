@@ -54,7 +54,7 @@ def test_json_output_is_the_report_and_names_the_data(run_eval, write_jsonl, sho
     report = read_report(tmp_path / "a/b")
     assert json.loads(done.stdout) == report
     assert report["dataset"]["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
-    assert report["systems"]["bm25"]["metrics"]["recall@1"] == {"mean": 1, "n": 2}
+    assert report["systems"]["bm25"]["metrics"]["recall@1"].items() >= {"mean": 1, "n": 2}.items()
     assert report["systems"]["bm25"]["questions"]["q 1"]["returned"] == ["new db", "old db"]
     assert (tmp_path / "a/b/qrels.trec").read_text() == "q%201 0 new%20db 1\nq2 0 refunds 1\n"
 

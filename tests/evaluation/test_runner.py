@@ -35,7 +35,7 @@ def test_no_label_reaches_the_system(write_jsonl, shop_rows):
 
     run(write_jsonl(*shop_rows), Spy)
 
-    assert len(seen) == 3
+    assert len(seen) == 4
     assert [label for label in ("new db", "old db", "gold", "policy", "q 1") if label in repr(seen)] == []
 
 

@@ -1,14 +1,20 @@
 """`mnemeter eval`."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from time import monotonic
 from typing import Annotated, Any
 
 import typer
 
+from mnemeter.cli.options import given
 from mnemeter.cli.output import inert, note, print_json, say
 from mnemeter.model.errors import InvalidInput
+
+_FOR_ROWS = "With --db: the {} for queries that name none."
+_SECONDS_BETWEEN_LOG_LINES = 15
 
 
 def register(app: typer.Typer) -> None:
@@ -17,40 +23,106 @@ def register(app: typer.Typer) -> None:
 
 def run_eval(
     dataset: Annotated[
-        Path | None,
-        typer.Argument(help="LoCoMo, BEAM, LongMemEval, Membrane or mnemeter data. Default: a bundled set."),
+        str | None,
+        typer.Argument(
+            help="LoCoMo, BEAM, LongMemEval, Membrane or mnemeter data; `locomo` to download it; "
+            "or a gold list, with --db. Default: a bundled set."
+        ),
     ] = None,
     system: Annotated[
         list[str] | None,
-        typer.Option(help="mnemeter, bm25, vector, recency or everything. Repeat for several. Default: all."),
+        typer.Option(
+            metavar="NAME",
+            help="mnemeter, bm25, vector, recency, everything, mem0, chroma, langgraph, NAME:EMBEDDER, "
+            "mem0:CONFIG.json, module:Class or trec:FILE. Repeat for several. Default: the first five.",
+        ),
     ] = None,
     k: Annotated[str, typer.Option("-k", help="Cut-offs, separated by commas.")] = "5,10",
     output_dir: Annotated[Path, typer.Option(help="Where the report files go.")] = Path("mnemeter-report"),
     embedder: Annotated[
-        str | None, typer.Option(envvar="MNEMETER_EMBEDDER", help="The embedder for mnemeter and vector.")
+        str | None,
+        typer.Option(envvar="MNEMETER_EMBEDDER", help="The embedder for mnemeter, vector and the rivals."),
     ] = None,
+    runs: Annotated[int, typer.Option(metavar="N", help="Repeat on fresh stores, to show the variance.")] = 1,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume an interrupted run.")] = False,
+    minimums: Annotated[
+        list[str] | None,
+        typer.Option("--min", metavar="METRIC=VALUE", help="Exit 1 below this, as in recall@10=0.8."),
+    ] = None,
+    preset: Annotated[
+        bool, typer.Option("--gate", help="Exit 1 below recall, MRR and nDCG 0.90 or precision 0.20.")
+    ] = False,
+    baseline: Annotated[
+        Path | None, typer.Option(help="An earlier report.json. Exit 1 on a significant regression.")
+    ] = None,
+    max_drop: Annotated[
+        float | None, typer.Option(help="With --baseline, also exit 1 on any drop larger than this.")
+    ] = None,
+    db: Annotated[
+        str | None, typer.Option(metavar="LOCATION", help="The live store that the gold list labels.")
+    ] = None,
+    tenant: Annotated[str | None, typer.Option(help=_FOR_ROWS.format("tenant"))] = None,
+    user: Annotated[str | None, typer.Option(help=_FOR_ROWS.format("user"))] = None,
+    agent: Annotated[str | None, typer.Option(help=_FOR_ROWS.format("agent"))] = None,
+    project: Annotated[str | None, typer.Option(help=_FOR_ROWS.format("project"))] = None,
+    timezone: Annotated[
+        str, typer.Option(metavar="ZONE", help="For a gold list's times that have no offset.")
+    ] = "UTC",
+    audit: Annotated[Path | None, typer.Option(help="Corrections to LoCoMo's labels, to score too.")] = None,
+    no_text: Annotated[
+        bool, typer.Option("--no-text", help="Leave questions and memories out of the report.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print report.json instead of tables.")] = False,
 ) -> None:
     """Measure recall on a data set, against baselines, and write a report."""
-    from mnemeter.evaluation import evaluate, load_dataset, resolve_systems
+    from mnemeter.evaluation import evaluate, resolve_systems
+    from mnemeter.evaluation.checkpoints import Checkpoints
+    from mnemeter.evaluation.gate import Gate
     from mnemeter.evaluation.report import prepare_folder, write_report
+    from mnemeter.evaluation.sources import open_source
 
     ks = _parse_ks(k)
-    systems = resolve_systems(system or (), embedder=embedder)
-    data = load_dataset(dataset)
-    prepare_folder(output_dir)
-    with _progress() as progress:
-        evaluation = evaluate(data, systems, ks=ks, progress=progress)
-    document = write_report(evaluation, output_dir)
-    if as_json:
-        print_json(document)
-    else:
-        _print_summary(document)
+    gate = Gate.parse(minimums or [], preset, baseline, max_drop)
+    scope = given(tenant=tenant, user=user, agent=agent, project=project)
+    checkpoints = Checkpoints(output_dir / ".resume", fresh=fresh, on_resume=_note_resume)
+    with (
+        redirect_stdout(sys.stderr),  # what an adapter prints is not part of the result
+        open_source(dataset, db=db, scope=scope, timezone=timezone, audit=audit) as source,
+    ):
+        systems = source.adapt(resolve_systems(system or (), embedder=embedder))
+        gate.check_before(source.dataset, systems, ks)
+        prepare_folder(output_dir)
+        with _progress() as progress:
+            evaluation = evaluate(
+                source.dataset,
+                systems,
+                ks=ks,
+                runs=runs,
+                own_k=gate.needs_own_k,
+                checkpoints=checkpoints,
+                progress=progress,
+            )
+        document = write_report(evaluation, output_dir, gate=gate, include_text=not no_text)
+    (print_json if as_json else _print_summary)(document)
+    _print_verdict(document, note if as_json else say)
     note(f"\nReport: {output_dir / 'report.html'}")
     for name, failure in evaluation.failures.items():
         note(f"{name} failed: {failure}")
     if evaluation.failures:
         raise typer.Exit(2)
+    if gate and not document["gate"]["passed"]:
+        raise typer.Exit(1)
+
+
+def _note_resume(name: str) -> None:
+    note(f"Resuming {name} from an interrupted run. Pass --fresh to start again.")
+
+
+def _print_verdict(document: dict[str, Any], write: Callable[[str], None]) -> None:
+    warnings = [f"Warning: {warning}" for warning in document["warnings"]]
+    for lines in (warnings, (document.get("gate") or {}).get("lines", [])):
+        for line in ["", *lines] if lines else []:
+            write(line)
 
 
 def _print_summary(document: dict[str, Any]) -> None:
@@ -82,17 +154,20 @@ def _parse_ks(text: str) -> list[int]:
 
 @contextmanager
 def _progress() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar in a terminal; in a log, a line for each system."""
+    """A bar in a terminal; in a log, a line for each system, and more while it runs long."""
     from rich.console import Console
     from rich.progress import Progress
 
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Reading the data set", total=None)
+        logged_at = monotonic()
 
         def show(name: str, done: int, total: int) -> None:
+            nonlocal logged_at
             bar.update(task, description=name, completed=done, total=total)
-            if bar.disable and not done:
-                note(f"Running {name}")
+            if bar.disable and (not done or monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES):
+                note(f"{name}: {done:,} of {total:,} questions" if done else f"Running {name}")
+                logged_at = monotonic()
 
         yield show

@@ -5,7 +5,7 @@ from mnemeter.evaluation.datasets import load_dataset
 from mnemeter.evaluation.report import write_report
 from mnemeter.evaluation.results import Evaluation
 from mnemeter.evaluation.runner import evaluate
-from mnemeter.evaluation.systems import System, SystemSpec, resolve_systems
+from mnemeter.evaluation.systems import Rewritten, System, SystemSpec, resolve_systems
 
 __all__ = [
     "Dataset",
@@ -14,6 +14,7 @@ __all__ = [
     "Item",
     "Query",
     "Question",
+    "Rewritten",
     "System",
     "SystemSpec",
     "Trust",

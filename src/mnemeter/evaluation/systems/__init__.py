@@ -1,53 +1,117 @@
-"""From the names a user types to systems under test. A new one is a module and a row in `_BUILT_IN`."""
+"""From the names a user types to systems under test. A new one is a module and a row in `_EMBEDDING`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mnemeter.embedding import load_encoder
 from mnemeter.evaluation.systems.baselines import Bm25, Recency, Vector
-from mnemeter.evaluation.systems.protocol import System, SystemSpec
+from mnemeter.evaluation.systems.custom import custom_system
+from mnemeter.evaluation.systems.fingerprint import fingerprint
+from mnemeter.evaluation.systems.protocol import Rewritten, System, SystemSpec
+from mnemeter.evaluation.systems.rivals import Vectors, chroma, installed, langgraph, mem0
+from mnemeter.evaluation.systems.run_file import run_file_system
 from mnemeter.model.errors import InvalidInput
 
 if TYPE_CHECKING:
     from mnemeter.embedding import Encoder
 
-__all__ = ["System", "SystemSpec", "resolve_systems"]
+__all__ = ["Rewritten", "System", "SystemSpec", "resolve_systems"]
+
+_DEFAULT = ("mnemeter", "bm25", "vector", "recency", "everything")
+_RIVALS = ("mem0", "chroma", "langgraph")
 
 
 def _mnemeter(encoder: Encoder) -> SystemSpec:
     from mnemeter.evaluation.systems.engine import Mnemeter
 
-    return SystemSpec("mnemeter", lambda: Mnemeter(encoder.name), {"embedder": encoder.name})
+    return SystemSpec("mnemeter", lambda: Mnemeter(encoder.name))
 
 
-def _bm25(_: Encoder) -> SystemSpec:
+def _bm25() -> SystemSpec:
     config = {"bm25s": version("bm25s"), "stemmer": "english", "stop words": "english"}
     return SystemSpec("bm25", Bm25, config, baseline=True)
 
 
-def _vector(encoder: Encoder) -> SystemSpec:
-    if encoder.kind == "keywords":
-        raise InvalidInput(f"The embedder {encoder.name!r} has no vectors. Name another, or drop 'vector'.")
-    return SystemSpec("vector", lambda: Vector(encoder), {"embedder": encoder.name}, baseline=True)
+def _chroma(encoder: Encoder) -> SystemSpec:
+    config = installed("chromadb", "chroma") | chroma.SETTINGS
+    return SystemSpec("chroma", lambda: chroma.Chroma(Vectors(encoder)), config)
 
 
-_BUILT_IN: dict[str, Callable[[Encoder], SystemSpec]] = {
-    "mnemeter": _mnemeter,
+def _langgraph(encoder: Encoder) -> SystemSpec:
+    config = installed("langgraph", "langgraph") | langgraph.SETTINGS
+    return SystemSpec("langgraph", lambda: langgraph.LangGraph(Vectors(encoder)), config)
+
+
+def _mem0(encoder: Encoder, path: Path | None = None) -> SystemSpec:
+    settings = mem0.read_settings(path) if path else None
+    config = installed("mem0ai", "mem0") | mem0.describe(settings)
+    source = fingerprint([path]) if path else None
+    return SystemSpec("mem0", lambda: mem0.Mem0(Vectors(encoder), settings), config, source=source)
+
+
+_PLAIN: dict[str, Callable[[], SystemSpec]] = {
     "bm25": _bm25,
-    "vector": _vector,
-    "recency": lambda _: SystemSpec("recency", Recency, baseline=True),
-    "everything": lambda _: SystemSpec("everything", Recency, baseline=True, uncut=True),
+    "recency": lambda: SystemSpec("recency", Recency, baseline=True),
+    "everything": lambda: SystemSpec("everything", Recency, baseline=True, uncut=True),
+}
+_EMBEDDING: dict[str, Callable[[Encoder], SystemSpec]] = {
+    "mnemeter": _mnemeter,
+    "vector": lambda encoder: SystemSpec("vector", lambda: Vector(encoder), baseline=True),
+    "mem0": _mem0,
+    "chroma": _chroma,
+    "langgraph": _langgraph,
 }
 
 
 def resolve_systems(names: Sequence[str] = (), *, embedder: str | None = None) -> list[SystemSpec]:
-    """No names means every built-in system that can run with this embedder."""
+    """No names means ours and every baseline that can run with this embedder.
+
+    A rival is a baseline when anything else is under test, and is under test otherwise.
+    """
+    if not names:
+        has_vectors = load_encoder(embedder).kind != "keywords"
+        names = [name for name in _DEFAULT if name != "vector" or has_vectors]
+    specs = [_resolve(name, embedder) for name in dict.fromkeys(names)]
+    if all(spec.baseline or _is_rival(spec.name) for spec in specs):
+        return specs
+    return [replace(spec, baseline=True) if _is_rival(spec.name) else spec for spec in specs]
+
+
+def _is_rival(name: str) -> bool:
+    return name.partition(":")[0] in _RIVALS and not _is_mem0_with_settings(name)
+
+
+def _is_mem0_with_settings(name: str) -> bool:
+    return name.startswith("mem0:") and name.lower().endswith(".json")
+
+
+def _resolve(name: str, embedder: str | None) -> SystemSpec:
+    kind, _, variant = name.partition(":")
+    if kind == "trec" or name.lower().endswith(".trec"):
+        return run_file_system(name, Path(name.removeprefix("trec:")).expanduser())
+    if name in _PLAIN:
+        return replace(_PLAIN[name](), source="built in")
+    if _is_mem0_with_settings(name):
+        return _with_embedder(name, lambda encoder: _mem0(encoder, Path(variant).expanduser()), embedder)
+    if kind in _EMBEDDING:
+        return _with_embedder(name, _EMBEDDING[kind], variant or embedder)
+    if kind and variant:
+        return custom_system(name)
+    raise InvalidInput(
+        f"There is no system named {name!r}. Choose from {', '.join(_DEFAULT + _RIVALS)}, "
+        "or give module:Class or trec:FILE."
+    )
+
+
+def _with_embedder(name: str, build: Callable[[Encoder], SystemSpec], embedder: str | None) -> SystemSpec:
     encoder = load_encoder(embedder)
-    names = names or [name for name in _BUILT_IN if name != "vector" or encoder.kind != "keywords"]
-    for name in names:
-        if name not in _BUILT_IN:
-            raise InvalidInput(f"There is no system named {name!r}. Choose from {', '.join(_BUILT_IN)}.")
-    return [_BUILT_IN[name](encoder) for name in dict.fromkeys(names)]
+    if encoder.kind == "keywords" and build is not _mnemeter:
+        raise InvalidInput(f"The embedder {encoder.name!r} has no vectors. Name another, or drop {name!r}.")
+    spec = build(encoder)
+    config = {"embedder": encoder.name, **spec.config}
+    return replace(spec, name=name, config=config, source=spec.source or "built in")

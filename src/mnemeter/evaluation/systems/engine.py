@@ -27,6 +27,7 @@ class Mnemeter:
         self._memory = Memory(":memory:", embedder=embedder, clock=lambda: self._now)
         # Several items share a record when one repeats another exactly.
         self._item_ids: dict[str, list[str]] = {}
+        self._top_score = 0.0
 
     def add(self, items: Sequence[Item]) -> None:
         self._end = max((item.at for item in items if item.at), default=_UNDATED)
@@ -50,7 +51,11 @@ class Mnemeter:
         self._now = query.asked_at or self._end + timedelta(seconds=1)
         k = min(k, limits.K)  # the harness asks for extra, to make up for hidden items
         hits = self._view(query.trust).recall(query.text, k=k, types=query.trust.types or None)
+        self._top_score = hits[0].score if hits else 0.0
         return [(hit, self._item_ids[hit.id]) for hit in hits]
+
+    def top_score(self) -> float:
+        return self._top_score
 
     def close(self) -> None:
         self._memory.close()

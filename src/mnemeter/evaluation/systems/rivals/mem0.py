@@ -1,0 +1,111 @@
+"""Mem0's open-source `Memory`: raw, or extracting facts with the user's own settings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mnemeter.evaluation.data import Item
+from mnemeter.evaluation.datasets.files import read_json
+from mnemeter.evaluation.systems.protocol import Rewritten
+from mnemeter.evaluation.systems.rivals import Vectors
+from mnemeter.model.errors import InvalidInput
+
+_USER = "mnemeter"
+# Mem0 builds these clients at start even when it never calls them. This one cannot reach anything.
+_UNUSED = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "unused://"}}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    settings = read_json(path)
+    if not isinstance(settings, dict) or not isinstance(settings.get("llm"), dict):
+        raise InvalidInput(
+            f'{path} needs an "llm" object, as Memory.from_config takes. See docs/adapters.md.'
+        )
+    return settings
+
+
+def describe(settings: Mapping[str, Any] | None) -> dict[str, str]:
+    """For the report. Only names are taken from the settings, which can hold keys."""
+    described = {
+        "infer": str(settings is not None),
+        "vector store": "Qdrant, local",
+        "threshold": "0",
+        "keyword search (fastembed)": "installed" if find_spec("fastembed") else "not installed",
+        "entity boost (spaCy)": "installed" if find_spec("spacy") else "not installed",
+    }
+    for part in ("llm", "embedder", "reranker"):
+        if isinstance(chosen := (settings or {}).get(part), dict):
+            model = (chosen.get("config") or {}).get("model", "default model")
+            described[part] = f"{chosen.get('provider', 'openai')}, {model}"
+    return described
+
+
+class _Embedder:
+    def __init__(self, vectors: Vectors) -> None:
+        self._vectors = vectors
+
+    def embed(self, text: str, memory_action: str | None = None) -> list[float]:
+        return self.embed_batch([text], memory_action)[0]
+
+    def embed_batch(self, texts: Sequence[str], memory_action: str | None = "add") -> list[list[float]]:
+        if memory_action == "search":
+            return list(map(self._vectors.of_query, texts))
+        return self._vectors.of_texts(texts)
+
+
+class Mem0:
+    def __init__(self, vectors: Vectors, settings: Mapping[str, Any] | None = None) -> None:
+        os.environ["MEM0_TELEMETRY"] = "False"  # read at import
+        from mem0 import Memory
+
+        self._infer = settings is not None
+        self._top_score: float | None = None
+        self._folder = TemporaryDirectory(prefix="mnemeter-mem0-", ignore_cleanup_errors=True)
+        own = deepcopy(dict(settings or {}))
+        self._rerank = bool(own.get("reranker"))
+        store = {"path": f"{self._folder.name}/vectors", "embedding_model_dims": _dimensions(own, vectors)}
+        # The user's own stores are never opened: a trial must start empty and leave nothing behind.
+        fresh = {"vector_store": {"provider": "qdrant", "config": store}, "history_db_path": ":memory:"}
+        self._memory = Memory.from_config({"llm": _UNUSED, "embedder": _UNUSED, **own, **fresh})
+        if "embedder" not in own:
+            self._memory.embedding_model = _Embedder(vectors)
+
+    def add(self, items: Sequence[Item]) -> None:
+        """One call an item, so that each fact has one source."""
+        for item in items:
+            if item.text.strip():
+                role = "assistant" if item.role == "assistant" else "user"
+                message = {"role": role, "content": item.spoken_text}
+                self._memory.add([message], user_id=_USER, metadata={"source": item.id}, infer=self._infer)
+
+    def search(self, query: str, k: int) -> list[str | Rewritten]:
+        found = self._memory.search(
+            query, top_k=k, filters={"user_id": _USER}, threshold=0.0, rerank=self._rerank
+        )["results"]
+        self._top_score = found[0]["score"] if found else None
+        facts = [Rewritten(entry["memory"], (entry["metadata"]["source"],)) for entry in found]
+        return [fact if self._infer else fact.sources[0] for fact in facts]
+
+    def top_score(self) -> float | None:
+        return self._top_score
+
+    def close(self) -> None:
+        self._memory.vector_store.client.close()
+        self._memory.close()
+        self._folder.cleanup()
+
+
+def _dimensions(settings: Mapping[str, Any], vectors: Vectors) -> int:
+    if "embedder" not in settings:
+        return vectors.dimensions
+    if dimensions := (settings["embedder"].get("config") or {}).get("embedding_dims"):
+        return int(dimensions)
+    raise InvalidInput(
+        'Give "embedding_dims" in the config of your Mem0 embedder, or leave the embedder out.'
+    )
