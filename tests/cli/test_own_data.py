@@ -106,6 +106,7 @@ def test_a_spreadsheets_export_gives_the_same_data_set(ids, encoding, mark):
         ('{"query": "a", "should_return": [], "projet": "x"}', "did you mean 'project'"),
         ('{"query": "a", "should_return": [], "scope": "x"}', "scope must be an object"),
         ("query,should_return\na,b", "No label matches"),
+        ("query,should_return\na,b\nTotal,", "line 3 looks like a spreadsheet's total"),
         ("query,should_return\n", "no queries"),
     ],
 )

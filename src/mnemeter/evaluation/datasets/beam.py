@@ -75,7 +75,8 @@ def _messages(batches: list[Json]) -> Iterator[Item]:
             if anchor := message.get("time_anchor"):
                 at = parse_time(anchor)
             text = _GENERATOR_MARKER.sub("", text_of(message, "content")).strip()
-            yield Item(str(message["id"]), text, at=at, thread=str(number), role=message["role"])
+            role = text_of(message, "role").lower()
+            yield Item(_id(message["id"]), text, at=at, thread=str(number), role=role)
 
 
 def _question(question_id: str, ability: str, entry: Json) -> Question:
@@ -87,7 +88,7 @@ def _question(question_id: str, ability: str, entry: Json) -> Question:
         relevant=_ids(sources),
         category=ability,
         stale=_ids(parts.get("original_info")) - _ids(parts.get("updated_info")),
-        answer=next((str(entry[name]) for name in _ANSWER_FIELDS if name in entry), None),
+        answer=next((str(entry[name]) for name in _ANSWER_FIELDS if entry.get(name)), None),
     )
 
 
@@ -97,4 +98,9 @@ def _ids(sources: Any) -> frozenset[str]:
         return _ids(list(sources.values()))
     if isinstance(sources, list):
         return frozenset().union(*map(_ids, sources))
-    return frozenset() if sources is None else frozenset([str(sources)])
+    return frozenset() if sources is None else frozenset([_id(sources)])
+
+
+def _id(value: Any) -> str:
+    """A file that went through a data frame may spell 12 as 12.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -60,5 +60,6 @@ def _turns(instance: Json) -> Iterator[tuple[Item, bool]]:
         thread = f"{position}:{names[position]}"
         for number, turn in enumerate(sessions[position]):
             text = text_of(turn, "content")
-            item = Item(f"{thread}:{number}", text, at=dates[position], thread=thread, role=turn["role"])
+            role = text_of(turn, "role").lower()
+            item = Item(f"{thread}:{number}", text, at=dates[position], thread=thread, role=role)
             yield item, bool(turn.get("has_answer"))

@@ -26,6 +26,7 @@ from mnemeter.model.scope import SENSITIVITIES, BucketName
 BUCKET_FIELDS = ("tenant", "user", "agent")
 _SCOPE_FIELDS = (*BUCKET_FIELDS, "project", "max_sensitivity")
 _QUERY_COLUMNS = ("query", "question")
+_TOTALS = ("total", "totals", "grand total", "sum")
 _WRAPPERS = ("queries", "questions", "gold")
 _ALIASES = {
     "question": "query",
@@ -90,6 +91,8 @@ def read_gold(path: Path, scope: Mapping[str, str], timezone: str) -> list[Entry
                 f"{place} has no should_return for {entry.fields.query!r:.80}. Give the memories' ids, or "
                 "leave it empty if none answers; `mnemeter label` helps to find them."
             )
+        if entry.fields.query.lower().rstrip(":") in _TOTALS and not entry.fields.should_return:
+            raise InvalidInput(f"{place} looks like a spreadsheet's total, not a query. Remove the row.")
     return entries
 
 
@@ -136,7 +139,7 @@ def _known_fields(row: Json) -> Json:
         if name not in Fields.model_fields:
             if meant := get_close_matches(name, Fields.model_fields, 1, cutoff=0.8):
                 raise ValueError(f"the field {written!r} is unknown; did you mean {meant[0]!r}?")
-        elif value is not None and str(value).strip() and fields.setdefault(name, value) != value:
+        elif value is not None and str(value).strip() and str(fields.setdefault(name, value)) != str(value):
             raise ValueError(f"{name} is given twice, with different values; keep one")
     return fields
 
