@@ -76,8 +76,7 @@ def _across_systems(title: str, heading: str, rows: dict[str, list[Document]], n
     return Table(title, [heading, *names, "n"], cells)
 
 
-def _metric_table(document: Document, title: str, metrics: list[str]) -> Table:
-    systems = labelled_systems(document)
+def _metric_table(systems: dict[str, Document], title: str, metrics: list[str]) -> Table:
     rows = {
         metric: [system["metrics"][metric] for system in systems.values()]
         for metric in metrics
@@ -89,12 +88,15 @@ def _metric_table(document: Document, title: str, metrics: list[str]) -> Table:
 def further_table(document: Document) -> Table:
     cutoff = document["configuration"]["cutoffs"][-1]
     return _metric_table(
-        document, "Other views of recall", [f"{name}@{cutoff}" for name in _FURTHER_MEASURES]
+        labelled_systems(document),
+        "Other views of recall",
+        [f"{name}@{cutoff}" for name in _FURTHER_MEASURES],
     )
 
 
 def budget_table(document: Document) -> Table:
-    return _metric_table(document, "Recall by token budget", [f"budget_recall@{size}" for size in BUDGETS])
+    ranked = {name: system for name, system in scored_systems(document).items() if not system["uncut"]}
+    return _metric_table(ranked, "Recall by token budget", [f"budget_recall@{size}" for size in BUDGETS])
 
 
 def category_table(document: Document) -> Table:
