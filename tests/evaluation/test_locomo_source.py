@@ -13,7 +13,7 @@ from mnemeter.model.errors import InvalidInput
 TURNS = [{"speaker": "Ana", "dia_id": f"D1:{n}", "text": f"Turn {n}"} for n in (1, 2)]
 QA = [{"question": text, "category": 4, "evidence": ["D1:1"]} for text in ("First?", "Second?")]
 CONTENT = json.dumps([{"sample_id": "c", "conversation": {"session_1": TURNS}, "qa": QA}]).encode()
-CORRECTION = {"question_id": "locomo_7_qa1", "question": "Second?", "correct_evidence": ["D1:2", "D9:9"]}
+CORRECTION = {"question_id": "locomo_7_qa1", "question": "Second\uff1f", "correct_evidence": ["D1:2", "D9:9"]}
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from pathlib import Path
 
 from mnemeter.evaluation.datasets.files import Json, json_array, located, text_of
@@ -28,7 +29,7 @@ def read_audit(data: Path, audit: Path | None) -> Corrections:
 
 
 def corrections_for(sample: Json, corrections: Corrections) -> dict[int, tuple[str, ...]]:
-    keys = ((number, text_of(entry, "question")) for number, entry in enumerate(sample["qa"]))
+    keys = ((number, _question(entry)) for number, entry in enumerate(sample["qa"]))
     return {key[0]: corrections[key] for key in keys if key in corrections}
 
 
@@ -47,5 +48,10 @@ def _read(path: Path) -> Corrections:
                 raise ValueError("question_id must look like locomo_0_qa12")
             if not isinstance(evidence := entry.get("correct_evidence") or [], list):
                 raise ValueError("correct_evidence must be a list of turn ids")
-            corrections[int(match[1]), text_of(entry, "question")] = tuple(turn.strip() for turn in evidence)
+            corrections[int(match[1]), _question(entry)] = tuple(turn.strip() for turn in evidence)
     return corrections
+
+
+def _question(entry: Json) -> str:
+    """The two files may have been through different editors."""
+    return " ".join(unicodedata.normalize("NFKC", text_of(entry, "question")).split())

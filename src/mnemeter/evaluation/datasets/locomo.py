@@ -69,7 +69,9 @@ def _turns(conversation: Json) -> Iterator[Item]:
             text = text_of(turn, "text")
             if caption := turn.get("blip_caption"):
                 text = f"{text} [image: {caption}]"
-            yield Item(turn["dia_id"], text, speaker=turn["speaker"], at=at, thread=session, role="user")
+            yield Item(
+                turn["dia_id"], text, speaker=text_of(turn, "speaker"), at=at, thread=session, role="user"
+            )
 
 
 def _audited(original: frozenset[str], correction: Iterable[str], builder: HaystackBuilder) -> frozenset[str]:
