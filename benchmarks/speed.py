@@ -149,5 +149,5 @@ if __name__ == "__main__":
     parser = option_parser(__doc__, ROWS)
     parser.add_argument("--large", type=positive, default=1_000_000, help="turns in the row `million`")
     parser.add_argument("--buckets", type=positive, default=1000, help="other buckets in the row `buckets`")
-    parser.add_argument("--questions", type=positive, default=200, help="questions in the row `shortcuts`")
+    parser.add_argument("--questions", type=positive, default=760, help="questions in the row `shortcuts`")
     sys.exit(run_rows(parser, ROWS))

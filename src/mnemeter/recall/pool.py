@@ -7,6 +7,14 @@ import numpy as np
 from mnemeter.recall.index import BucketIndex
 from mnemeter.recall.keywords import Array
 
+Signals = dict[str, Array]
+
+
+def relative(values: Array) -> Array:
+    """As shares of the best."""
+    scaled: Array = values / max(float(values.max()), 1e-6)
+    return scaled
+
 
 class Pool:
     """Values are arrays whose last axis runs over `seqs`, or over `passages`."""

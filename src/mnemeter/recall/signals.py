@@ -6,22 +6,19 @@ None depends on the size of the bucket, so weights fitted on small haystacks hol
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from mnemeter.recall import candidates
 from mnemeter.recall.keywords import Array, saturated
-from mnemeter.recall.nearest import best, bit_distances, cosines
+from mnemeter.recall.nearest import best, cosines
 from mnemeter.recall.periods import date_mentions, date_signals
-from mnemeter.recall.pool import Pool
+from mnemeter.recall.pool import Pool, Signals, relative
 from mnemeter.recall.probe import Probe
+from mnemeter.recall.token_signals import FetchTokens, token_signals
 from mnemeter.store.segments import ROLES
 from mnemeter.text.english import Trait
-
-Signals = dict[str, Array]
-FetchTokens = Callable[[Array], list[bytes]]
 
 # Rounded from a linear fit. They only choose the shortlist.
 _FIRST_PASS = {
@@ -40,11 +37,10 @@ _FIRST_PASS = {
     "date_soon_after": 2.0,
     "date_mentioned": 1.5,
     "identifier": 4.0,
-    "by_assistant": -1.0,
+    "by_assistant": -1.8,
     "saved_note": 2.0,
 }
 _TOKEN_PASSAGES = 2
-_COMPARED = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +63,8 @@ def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> S
     assert isinstance(rough, np.ndarray)
     if probe.question.foreign:
         rough = rough + 10 * signals["keywords"]
-    chosen = np.sort(best(np.arange(pool.size), rough, max(candidates.EFFORT.shortlist, k)))
+    promise = rough + _substance(probe, pool)
+    chosen = np.sort(best(np.arange(pool.size), promise, max(candidates.EFFORT.shortlist, k)))
 
     short = Pool(probe.index, seqs[chosen])
     signals = {name: values[chosen] for name, values in signals.items()}
@@ -79,13 +76,17 @@ def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> S
         signals |= _likeness(probe, short, leading, rough[chosen])
     if probe.piece_weights is not None and not probe.question.foreign:
         read = ranked[np.arange(len(ranked)) - short.starts[short.owners] < _TOKEN_PASSAGES]
-        signals |= _token_signals(probe, short, read, fetch_tokens, signals["follows_question"])
+        signals |= token_signals(probe, short, read, fetch_tokens, signals["follows_question"])
     return Shortlist(short.seqs, leading, signals)
 
 
-def _relative(values: Array) -> Array:
-    scaled: Array = values / max(float(values.max()), 1e-6)
-    return scaled
+def _substance(probe: Probe, pool: Pool) -> Array:
+    """Evidence tends to be more than a few words, and to tell what the speaker did and when."""
+    passages = probe.index.passages
+    first = pool.passages[pool.starts]
+    personal, timed = (passages.traits[first] & t.value > 0 for t in (Trait.FIRST_PERSON, Trait.TIME_WORD))
+    lift: Array = 0.5 * personal + 0.4 * timed + 0.3 * np.log1p(passages.length[first]).clip(max=4)
+    return lift
 
 
 def _keyword_signals(probe: Probe, pool: Pool) -> tuple[Signals, Array]:
@@ -94,7 +95,7 @@ def _keyword_signals(probe: Probe, pool: Pool) -> tuple[Signals, Array]:
     by_passage = rarity @ saturated(
         in_passages, probe.index.passages.length[pool.passages] / probe.typical_length
     )
-    by_passage = _relative(by_passage)
+    by_passage = relative(by_passage)
     own = pool.per_record(by_passage)
     counts = pool.per_record(in_passages, np.add)
     weights = saturated(counts, probe.index.records.length[pool.seqs] / probe.typical_length)
@@ -103,14 +104,15 @@ def _keyword_signals(probe: Probe, pool: Pool) -> tuple[Signals, Array]:
     window = np.maximum(np.maximum(pair, after), 0.7 * np.maximum(pool.before(before), pool.after(after)))
     signals = {
         "keywords": own,
-        "keywords_record": _relative(rarity @ weights),
+        "keywords_record": relative(rarity @ weights),
         "keywords_share": rarity @ (counts > 0),
-        "keywords_pair": _relative(rarity @ pair),
-        "keywords_window": _relative(rarity @ window),
+        "keywords_pair": relative(rarity @ pair),
+        "keywords_window": relative(rarity @ window),
         "keywords_window_share": rarity @ (window > 0),
         "keywords_before": pool.before(own),
         "keywords_after": pool.after(own),
-        "keywords_session": _relative(rarity @ saturated(pool.per_session(weights, np.add))),
+        "keywords_session": relative(rarity @ saturated(pool.per_session(weights, np.add))),
+        "keywords_introduced": rarity @ ((counts > 0) & (before + pool.before(before) == 0)),
         "identifier": np.zeros(pool.size),
     }
     if probe.question.identifiers:
@@ -207,50 +209,4 @@ def _likeness(probe: Probe, pool: Pool, leading: Array, rough: Array) -> Signals
         "like_earlier": (alike * (at[top, None] < at)).max(axis=0),
         "like_later": (alike * (at[top, None] > at)).max(axis=0),
         "commonplace": (typical - typical.mean()) / max(1 - float(typical.mean()), 0.05),
-    }
-
-
-def _token_signals(
-    probe: Probe, pool: Pool, read: Array, fetch: FetchTokens, follows_question: Array
-) -> Signals:
-    """For each of the question's word pieces, its best match among a record's."""
-    asked, weights = probe.question.encoded.token_signs, probe.piece_weights
-    assert asked is not None and weights is not None
-    width = asked.shape[1]
-    blobs = [blob or bytes(width) for blob in fetch(pool.passages[read])]
-    sizes = np.array([len(blob) // width for blob in blobs])
-    owners = pool.owners[read]
-    starts = (np.cumsum(sizes) - sizes)[np.diff(owners, prepend=-1) != 0]
-    counted = np.argsort(-weights, kind="stable")[:_COMPARED]
-    counted = counted[weights[counted] >= 0.1 * weights.max()]
-    weights = weights[counted] / weights[counted].sum()
-    distances = bit_distances(asked[counted], np.frombuffer(b"".join(blobs), np.uint8).reshape(-1, width))
-    matches = np.cos(np.minimum.reduceat(distances, starts, axis=1) * np.float32(np.pi / (8 * width))).clip(0)
-
-    own = weights @ matches
-    floor, top = float(np.median(own)), float(own.max())
-    reach = max(top - floor, 0.1)
-
-    def scaled(values: Array) -> Array:
-        result: Array = np.maximum(1 + (values - top) / reach, -0.5)
-        return result
-
-    before, after = pool.before(matches), pool.after(matches)
-    pair = np.maximum(matches, before)
-    window = np.maximum(np.maximum(pair, after), np.maximum(pool.before(before), pool.after(after)))
-    tokens = scaled(own)
-    # A piece that nearly every candidate matches tells them apart least.
-    telling = weights * (matches.max(axis=1) - matches.mean(axis=1) + 0.01)
-    return {
-        "tokens": tokens,
-        "tokens_match": own,
-        "tokens_strong": _relative(weights @ matches**3),
-        "tokens_telling": _relative(telling @ matches),
-        "tokens_pair": scaled(weights @ pair),
-        "tokens_window": _relative(weights @ window),
-        "tokens_before": pool.before(tokens.clip(0)),
-        "tokens_question_before": pool.before(tokens.clip(0)) * follows_question,
-        "tokens_after": pool.after(tokens.clip(0)),
-        "tokens_session": pool.per_session(tokens),
-        "tokens_session_share": _relative(weights @ pool.per_session(matches)),
     }
