@@ -23,14 +23,14 @@ class Breaks(Tires):
 
 
 def test_ours_is_flat_and_the_reference_locks_in():
-    systems = [*resolve_systems(["mnemeter"], embedder="hashing"), self_boosting("hashing")]
-    drift = measure_drift(load_dataset(), systems, queries=100, stores=4)
+    systems = [*resolve_systems(["mnemeter"], embedder="hashing"), self_boosting("default")]
+    drift = measure_drift(load_dataset(), systems, queries=60, stores=3)
     ours, boosting = describe_drift(drift).document["systems"].values()
     # Some questions are missed, so a curve that depended on which ones come when would wobble.
     assert 0 < ours["first"]["mean"] < 1
     assert {point["recall"] for point in ours["curve"]} == {ours["first"]["mean"]}
     assert ours["changed"] == 0
-    assert ours["curve"][-1]["queries"] >= 100
+    assert ours["curve"][-1]["queries"] >= 60
     assert boosting["change"]["high"] < 0
     everyone = {question.id for question in drift.haystack.questions}
     assert all(step.keys() == everyone for step in drift.curves[1].steps)

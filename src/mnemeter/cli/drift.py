@@ -23,7 +23,7 @@ def run_drift(
     ] = None,
     haystack: Annotated[str | None, typer.Option(help="The haystack to store. Default: the first.")] = None,
     queries: Annotated[int, typer.Option(help="How many queries each store answers.")] = 300,
-    stores: Annotated[int, typer.Option(help="Fresh stores to average over. More give a finer curve.")] = 8,
+    stores: Annotated[int, typer.Option(help="Fresh stores to average over. More give a finer curve.")] = 4,
     k: Annotated[int, typer.Option("-k", help="The cut-off.")] = 5,
     max_drop: Annotated[
         float | None,

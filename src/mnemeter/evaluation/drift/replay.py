@@ -64,7 +64,7 @@ def measure_drift(
     *,
     haystack: str | None = None,
     queries: int = 300,
-    stores: int = 8,
+    stores: int = 4,
     k: int = 5,
     seed: int = 0,
     progress: Progress = lambda name, done, total: None,
