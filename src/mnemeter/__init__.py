@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from mnemeter.model.errors import Conflict, EmbedderError, InvalidInput, MnemeterError, NotFound, StoreError
-from mnemeter.model.record import Hit, Page, Record
+from mnemeter.model.record import Decay, Hit, Page, Record
 from mnemeter.model.scope import ALL, Scope
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ALL",
     "Conflict",
+    "Decay",
     "EmbedderError",
     "Hit",
     "InvalidInput",

@@ -68,7 +68,11 @@ def add_messages(
             stored = {row.seq: row for row in new}
             stored |= records.by_seq(session, bucket, [seq for seq in plan.seqs if seq not in stored])
         kept = (stored[seq] for seq in plan.seqs if seq in stored)
-        return [row.to_record(view.bucket) for row in kept if view.sees(row.project, row.sensitivity)]
+        return [
+            row.to_record(view.bucket, engine.now())
+            for row in kept
+            if view.sees(row.project, row.sensitivity)
+        ]
 
 
 def _row(message: Message, view: View, thread: str, sensitivity: int, now: int) -> Row:

@@ -21,7 +21,7 @@ _CURSOR = re.compile(r"([0-9]{1,4})\.([0-9]{1,18})")
 def get(engine: Engine, view: View, id: object) -> Record:
     with engine.database.read() as session:
         bucket, row = readable(session, view, id)
-    return row.to_record(bucket.name)
+    return row.to_record(bucket.name, engine.now())
 
 
 def history(engine: Engine, view: View, id: object) -> list[Record]:
@@ -29,7 +29,7 @@ def history(engine: Engine, view: View, id: object) -> list[Record]:
         bucket, row = readable(session, view, id)
         versions = session.among("seq", sorted(trail.with_revisions(session, bucket, [row.seq])))
         rows = records.select(session, bucket, versions, records.visible_to(view.by_bucket()[bucket.name]))
-    return [version.to_record(bucket.name) for version in rows]
+    return [version.to_record(bucket.name, engine.now()) for version in rows]
 
 
 def list_records(engine: Engine, view: View, filters: Filters, *, limit: object, cursor: object) -> Page:
@@ -50,7 +50,7 @@ def list_records(engine: Engine, view: View, filters: Filters, *, limit: object,
                 among, seqs = session.among("seq", overridden[name])
                 clauses.append((f"NOT ({among})", seqs))
             rows = records.select(session, bucket, *clauses, order="seq DESC", limit=wanted + 1 - len(found))
-            found += [(f"{source}.{row.seq}", row.to_record(name)) for row in rows]
+            found += [(f"{source}.{row.seq}", row.to_record(name, now)) for row in rows]
     return Page(
         [record for _, record in found[:wanted]], found[wanted - 1][0] if len(found) > wanted else None
     )

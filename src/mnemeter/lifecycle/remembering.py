@@ -54,14 +54,14 @@ def remember(
         row.digest = read_settings(session).digest(row.text, row.project, row.type, row.key, row.sensitivity)
         if repeat := _repeat_of(session, bucket, row, given_at, now):
             _absorb(session, bucket, repeat, row, now)
-            return repeat.to_record(view.bucket)
+            return repeat.to_record(view.bucket, now)
         replaced = _slot_holders(session, bucket, view, row)
         store_rows(session, bucket, encoder, [row], encoded, now)
         for old in replaced:
             records.update(session, bucket, old, now, status="superseded", retired_at=now)
             trail.link(session, bucket, trail.EdgeRow(row.seq, "supersedes", old.seq, 1.0, now))
             trail.audit(session, bucket, old.seq, "revise", now, reason="a new value for its key")
-    return row.to_record(view.bucket)
+    return row.to_record(view.bucket, now)
 
 
 def _repeat_of(session: Session, bucket: Bucket, row: Row, given_at: int | None, now: int) -> Row | None:

@@ -11,6 +11,8 @@ from mnemeter.model.scope import Scope
 
 TYPES: Final = ("semantic", "episodic", "working", "competence", "plan_graph", "entity")
 
+HALF_LIFE_DAYS: Final = dict(zip(TYPES, (180, 30, 1, 180, 180, 180), strict=True))
+
 
 def plain(value: Any) -> Any:
     """`value` as JSON-ready dicts and lists, with times in ISO 8601."""
@@ -34,6 +36,19 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Decay(Result):
+    """How a record's salience changes."""
+
+    half_life: float | None = None
+    """In seconds. None, when writing, means the default of the record's type."""
+    floor: float = 0.0
+    gain: float = 0.2
+    """What one reinforcement adds."""
+    prunable: bool = True
+    """Whether a pruning policy may erase it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Record(Result):
     id: str
     text: str
@@ -54,6 +69,18 @@ class Record(Result):
     role: str | None
     speaker: str | None
     message_id: str | None
+    payload: dict[str, Any] = field(hash=False)
+    """The structured content that its type allows; empty for plain text."""
+    provenance: tuple[dict[str, Any], ...] = field(hash=False)
+    valid_from: datetime | None
+    valid_until: datetime | None
+    retired_at: datetime | None
+    """When it stopped being current."""
+    salience: float = field(compare=False)
+    """Its importance at the moment it was read, from 0 to 1."""
+    reinforced_at: datetime
+    decay: Decay
+    redacted: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -60,7 +60,7 @@ def recall(
                 seen[shadowed(session, view, filters.as_of, now).get(name, [])] = False
             if seen.any():
                 found = _search(session, bucket, Probe(index, seen, question), wanted)
-                hits += _hits(session, bucket, index, [one for one in found if one.score >= floor])
+                hits += _hits(session, bucket, index, [one for one in found if one.score >= floor], now)
     return sorted(hits, key=lambda hit: -hit.score)[:wanted]
 
 
@@ -90,11 +90,13 @@ def _search(session: Session, bucket: Bucket, probe: Probe, k: int) -> list[Rank
     return rank(probe, shortlist(probe, seqs, k, fetch_tokens), k) if len(seqs) else []
 
 
-def _hits(session: Session, bucket: Bucket, index: BucketIndex, found: Sequence[Ranked]) -> list[Hit]:
+def _hits(
+    session: Session, bucket: Bucket, index: BucketIndex, found: Sequence[Ranked], now: int
+) -> list[Hit]:
     stored = records.by_seq(session, bucket, [one.seq for one in found])
     hits = []
     for one in found:
-        record = stored[one.seq].to_record(bucket.name)
+        record = stored[one.seq].to_record(bucket.name, now)
         text = record.text
         if len(text) > _SHORT_RECORD:
             text = text[index.passages.start[one.passage] : index.passages.end[one.passage]].strip()

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
+import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any
 
-from mnemeter.model.record import Record
+from mnemeter.model.record import HALF_LIFE_DAYS, Decay, Record
 from mnemeter.model.scope import SENSITIVITIES, BucketName, Scope
-from mnemeter.model.times import from_micros, optional_time
+from mnemeter.model.times import DAY, SECOND, from_micros, optional_time
 
 
 @dataclass(slots=True)
@@ -37,8 +38,12 @@ class Row:
     salience: float = 1.0
     """As it stood at `anchored_at`."""
     anchored_at: int = 0
+    reinforced_at: int | None = None
     half_life: int | None = None
+    """None means the default of its type."""
     salience_floor: float = 0.0
+    gain: float = 0.2
+    prunable: int = 1
     feedback: float = 0.0
     previous: int | None = None
     """The message before it in its thread."""
@@ -74,7 +79,18 @@ class Row:
         started = self.valid_from is None or self.valid_from <= moment
         return started and all(end is None or moment < end for end in (self.expires, self.valid_until))
 
-    def to_record(self, bucket: BucketName) -> Record:
+    @property
+    def effective_half_life(self) -> int:
+        return self.half_life or HALF_LIFE_DAYS[self.type] * DAY
+
+    def salience_at(self, moment: int) -> float:
+        """Computed from the anchor, so that it cannot depend on how often anything runs."""
+        if self.retired_at is not None and self.retired_at <= moment:
+            return 0.0
+        elapsed = 0 if self.pinned else max(0, moment - self.anchored_at)
+        return max(self.salience_floor, self.salience * math.exp2(-elapsed / self.effective_half_life))
+
+    def to_record(self, bucket: BucketName, now: int) -> Record:
         return Record(
             id=self.id,
             text=self.text,
@@ -95,6 +111,19 @@ class Row:
             role=self.role,
             speaker=self.speaker,
             message_id=self.message_id,
+            payload=self.payload,
+            provenance=tuple(self.provenance),
+            valid_from=optional_time(self.valid_from),
+            valid_until=optional_time(self.valid_until),
+            retired_at=optional_time(self.retired_at),
+            salience=self.salience_at(now),
+            reinforced_at=from_micros(self.reinforced_at or self.created_at),
+            decay=Decay(
+                half_life=self.effective_half_life / SECOND,
+                floor=self.salience_floor,
+                gain=self.gain,
+                prunable=bool(self.prunable),
+            ),
         )
 
 

@@ -25,6 +25,7 @@ _FIRST = (
         retired_at BIGINT, expires BIGINT, valid_from BIGINT, valid_until BIGINT,
         salience DOUBLE PRECISION NOT NULL, anchored_at BIGINT NOT NULL, half_life BIGINT,
         salience_floor DOUBLE PRECISION NOT NULL, feedback DOUBLE PRECISION NOT NULL,
+        gain DOUBLE PRECISION NOT NULL, prunable INTEGER NOT NULL, reinforced_at BIGINT,
         previous BIGINT, session BIGINT, changed BIGINT, digest BIGINT,
         key TEXT, thread TEXT, role TEXT, speaker TEXT, message_id TEXT,
         tags TEXT, metadata TEXT, payload TEXT, provenance TEXT, text TEXT NOT NULL,
@@ -53,6 +54,10 @@ _FIRST = (
     """CREATE TABLE audit (
         bucket BIGINT NOT NULL, seq BIGINT NOT NULL, entry INTEGER NOT NULL, action TEXT NOT NULL,
         at BIGINT NOT NULL, actor TEXT, reason TEXT, PRIMARY KEY (bucket, seq, entry))""",
+    # Small named values of a bucket or one project in it: usage counts, policies, progress marks.
+    """CREATE TABLE properties (
+        bucket BIGINT NOT NULL, project TEXT NOT NULL, name TEXT NOT NULL, number BIGINT NOT NULL,
+        document TEXT, PRIMARY KEY (bucket, name, project))""",
     # Tells other processes' caches what to drop.
     """CREATE TABLE erasures (
         bucket BIGINT NOT NULL, changed BIGINT NOT NULL, seq BIGINT NOT NULL,
@@ -69,7 +74,17 @@ _FIRST = (
 
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST]
 
-BUCKET_TABLES = ("records", "fields", "messages", "edges", "audit", "erasures", "passages", "segments")
+BUCKET_TABLES = (
+    "records",
+    "fields",
+    "messages",
+    "edges",
+    "audit",
+    "properties",
+    "erasures",
+    "passages",
+    "segments",
+)
 
 
 def refuse_newer(version: int, where: str) -> None:

@@ -60,7 +60,7 @@ def with_revisions(session: Session, bucket: Bucket, seqs: Iterable[int]) -> set
         edges = [
             edge
             for end in ("source", "target")
-            for edge in edges_at(session, bucket, end, frontier, ["supersedes"])
+            for edge in edges_at(session, bucket, end, frontier, ["supersedes", "merged_from"])
         ]
         frontier = sorted({seq for edge in edges for seq in (edge.source, edge.target)} - found)
         found.update(frontier)

@@ -1,0 +1,9 @@
+"""Feedback, pruning and metrics."""
+
+from __future__ import annotations
+
+from mnemeter.verbs.base import Verbs
+
+
+class Salience(Verbs):
+    pass

@@ -1,0 +1,53 @@
+"""Saving memories, messages and captures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from mnemeter.lifecycle import conversation, remembering
+from mnemeter.model.record import Record
+from mnemeter.verbs.base import Verbs
+
+Records = list[Record]
+
+
+class Writing(Verbs):
+    def remember(
+        self,
+        text: str,
+        *,
+        type: str = "semantic",
+        key: str | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        sensitivity: str = "low",
+        confidence: float = 1.0,
+        at: datetime | None = None,
+        expires: datetime | None = None,
+        pinned: bool = False,
+    ) -> Record:
+        """Save a memory. A new value for a `key` supersedes the old; an exact repeat is reused."""
+        return remembering.remember(
+            self._engine,
+            self._view,
+            text,
+            type=type,
+            key=key,
+            tags=tags,
+            metadata=metadata,
+            sensitivity=sensitivity,
+            confidence=confidence,
+            at=at,
+            expires=expires,
+            pinned=pinned,
+        )
+
+    def add_messages(
+        self, messages: Iterable[Mapping[str, Any]], *, thread: str, sensitivity: str = "low"
+    ) -> Records:
+        """Save the messages that the thread does not hold yet, all or none."""
+        return conversation.add_messages(
+            self._engine, self._view, messages, thread=thread, sensitivity=sensitivity
+        )
