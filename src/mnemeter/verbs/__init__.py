@@ -1,1 +1,1 @@
-"""The methods of `Memory`, a class for each topic. Each hands its arguments to the module that does the work."""
+"""The methods of `Memory`, a class for each topic. Each only hands its arguments on."""
