@@ -1,20 +1,19 @@
 """`mnemeter eval`."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
-from time import monotonic
 from typing import Annotated, Any
 
 import typer
 
 from mnemeter.cli.options import given
 from mnemeter.cli.output import inert, note, print_json, say
+from mnemeter.cli.progress import progress_of
 from mnemeter.model.errors import InvalidInput
 
 _FOR_ROWS = "With --db: the {} for queries that name none."
-_SECONDS_BETWEEN_LOG_LINES = 15
 
 
 def register(app: typer.Typer) -> None:
@@ -92,7 +91,7 @@ def run_eval(
         systems = source.adapt(resolve_systems(system or (), embedder=embedder))
         gate.check_before(source.dataset, systems, ks)
         prepare_folder(output_dir)
-        with _progress() as progress:
+        with progress_of("questions") as progress:
             evaluation = evaluate(
                 source.dataset,
                 systems,
@@ -150,24 +149,3 @@ def _parse_ks(text: str) -> list[int]:
         return [int(part) for part in text.replace(",", " ").split()]
     except ValueError:
         raise InvalidInput(f"-k takes whole numbers and commas, as in -k 5,10; not {text!r}.") from None
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar in a terminal; in a log, a line for each system, and more while it runs long."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Reading the data set", total=None)
-        logged_at = monotonic()
-
-        def show(name: str, done: int, total: int) -> None:
-            nonlocal logged_at
-            bar.update(task, description=name, completed=done, total=total)
-            if bar.disable and (not done or monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES):
-                note(f"{name}: {done:,} of {total:,} questions" if done else f"Running {name}")
-                logged_at = monotonic()
-
-        yield show

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mnemeter.cli.evaluate import _progress
 from mnemeter.cli.output import note, one_line, print_json, say
+from mnemeter.cli.progress import progress_of
 
 if TYPE_CHECKING:
     from mnemeter.evaluation.study import Study, Table
@@ -25,7 +25,7 @@ Embedder = Annotated[
 def running(output_dir: Path) -> Iterator[Callable[[str, int, int], None]]:
     """Makes the folder first, so that a wrong path does not waste a long run."""
     output_dir.mkdir(parents=True, exist_ok=True)
-    with _progress() as progress:
+    with progress_of("questions") as progress:
         yield progress
 
 

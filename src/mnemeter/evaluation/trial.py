@@ -27,7 +27,7 @@ class Trial:
         self._haystack = haystack
         self._tokens = {item.id: count_tokens(item.spoken_text) for item in haystack.items}
         self._hidden_from = cache(self._find_hidden)
-        self._asked: dict[str, tuple[list[Entry], int]] = {}
+        self.asked: dict[str, tuple[list[Entry], int]] = {}
         self.rewrites = False
         started = perf_counter()
         system.add(list(haystack.items))
@@ -36,7 +36,7 @@ class Trial:
     def ask(self, question: Question, depth: int) -> Retrieval:
         """Exactly one search."""
         entries, seconds, top_score = self._search(question, depth)
-        self._asked[question.id] = entries, depth
+        self.asked[question.id] = entries, depth
         costs = list(price(entries, self._tokens).items())[:depth]
         ranking = tuple(self._haystack.source_ids[item_id] for item_id, _ in costs)
         tokens = tuple(cost for _, cost in costs)
@@ -45,7 +45,7 @@ class Trial:
 
     def budget_recall(self, question: Question) -> dict[int, float]:
         """After `ask`. Extends its ranking with a deeper search, if that can add anything."""
-        entries, depth = self._asked[question.id]
+        entries, depth = self.asked[question.id]
         spent = sum(price(entries, self._tokens).values())
         if depth < self._budget_depth and len(entries) >= depth and spent < max(BUDGETS):
             entries = entries + self._search(question, self._budget_depth)[0]

@@ -16,7 +16,7 @@ from mnemeter.model.errors import InvalidInput
 
 def custom_system(name: str) -> SystemSpec:
     module_name, _, attribute = name.rpartition(":")
-    module = _import(module_name)
+    module = import_users_module(module_name)
     try:
         make = attrgetter(attribute)(module)
     except AttributeError:
@@ -27,7 +27,7 @@ def custom_system(name: str) -> SystemSpec:
     return SystemSpec(name, make, {"class": name, **config}, source=fingerprint(_source_files(module)))
 
 
-def _import(name: str) -> ModuleType:
+def import_users_module(name: str) -> ModuleType:
     # A console script, unlike `python -m`, does not have the working folder on its path.
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.insert(0, folder)
@@ -37,7 +37,7 @@ def _import(name: str) -> ModuleType:
     except (Exception, SystemExit) as error:  # anyone's code runs here
         raise InvalidInput(
             f"Cannot import {name!r} from {folder}: {type(error).__name__}: {error}. "
-            "Name a system as module:Class, with a module that imports from this folder."
+            "Name it as module:name, with a module that imports from this folder."
         ) from error
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from mnemeter.evaluation.data import Dataset, Haystack, Item
-from mnemeter.evaluation.datasets.files import open_text, sha256_of
+from mnemeter.evaluation.datasets.files import sha256_of
 from mnemeter.evaluation.systems.protocol import SystemSpec
+from mnemeter.files.text import open_text
 from mnemeter.model.errors import InvalidInput
 
 _SEE_QRELS = "Use the ids in the qrels.trec that `mnemeter eval` writes for this data set."

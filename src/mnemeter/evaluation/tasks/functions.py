@@ -7,7 +7,7 @@ from collections.abc import Callable
 from inspect import iscoroutine
 from typing import Any
 
-from mnemeter.evaluation.systems.custom import _import
+from mnemeter.evaluation.systems.custom import import_users_module
 from mnemeter.model.errors import InvalidInput
 
 
@@ -15,7 +15,7 @@ def load_function(spec: str, role: str, alternatives: str) -> Callable[..., Any]
     module, _, name = spec.rpartition(":")
     if not module or "://" in spec:  # not repeated, since an address may hold a key
         raise InvalidInput(f"Give the {role} as {alternatives} or module:function.")
-    function = getattr(_import(module), name, None)
+    function = getattr(import_users_module(module), name, None)
     if not callable(function):
         raise InvalidInput(f"The module {module!r} has no function {name!r}. Check the {role}'s name.")
 

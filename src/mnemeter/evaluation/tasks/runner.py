@@ -137,7 +137,7 @@ def _recalled(spec: SystemSpec, k: int, haystack: Haystack) -> Iterator[list[str
     with open_trial(spec, haystack) as trial:
         for question in haystack.questions:
             trial.ask(question, depth)
-            entries = list(dict.fromkeys(trial._asked[question.id][0]))[:depth]
+            entries = list(dict.fromkeys(trial.asked[question.id][0]))[:depth]
             recalled.append([texts[entry] if isinstance(entry, str) else entry.text for entry in entries])
     return iter(recalled)
 
