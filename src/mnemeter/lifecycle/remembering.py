@@ -2,98 +2,148 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mnemeter.embedding import Encoder
 from mnemeter.engine import Engine
+from mnemeter.lifecycle.access import readable
+from mnemeter.lifecycle.drafts import draft_row
 from mnemeter.lifecycle.indexing import encode_rows, store_rows
-from mnemeter.model import checks
-from mnemeter.model.errors import Conflict
+from mnemeter.model import checks, limits
+from mnemeter.model.errors import Conflict, InvalidInput
 from mnemeter.model.record import TYPES, Record
-from mnemeter.model.scope import View, level
-from mnemeter.model.times import optional_micros
+from mnemeter.model.scope import SENSITIVITIES, View, level
+from mnemeter.model.times import from_micros
 from mnemeter.store import records, trail
 from mnemeter.store.buckets import Bucket, lock_bucket
-from mnemeter.store.database import Session
+from mnemeter.store.database import Clause, Session, any_of
+from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
 
+_DECAY = ("half_life", "salience_floor", "gain", "prunable")
 
-def remember(
-    engine: Engine,
-    view: View,
-    text: object,
-    *,
-    type: object,
-    key: object,
-    tags: object,
-    metadata: object,
-    sensitivity: object,
-    confidence: object,
-    at: object,
-    expires: object,
-    pinned: object,
-) -> Record:
-    given_at = optional_micros(at, "at")
-    row = Row(
-        text=checks.text(text),
-        type=checks.choice(type, "type", TYPES),
-        project=view.project,
-        at=engine.now() if given_at is None else given_at,
-        sensitivity=level(sensitivity),
-        key=checks.optional_label(key, "key"),
-        tags=checks.tags(tags),
-        metadata=checks.metadata(metadata),
-        confidence=checks.number(confidence, "confidence", 0, 1),
-        expires=optional_micros(expires, "expires"),
-        pinned=int(checks.flag(pinned, "pinned")),
-    )
-    view.require_writable(row.sensitivity)
-    encoder = engine.encoder()
-    encoded = encode_rows(encoder, [row])
-    with engine.database.write() as session:
-        bucket = lock_bucket(session, view.bucket)
-        now = engine.now()
-        row.digest = read_settings(session).digest(row.text, row.project, row.type, row.key, row.sensitivity)
-        if repeat := _repeat_of(session, bucket, row, given_at, now):
-            _absorb(session, bucket, repeat, row, now)
-            return repeat.to_record(view.bucket, now)
-        replaced = _slot_holders(session, bucket, view, row)
-        store_rows(session, bucket, encoder, [row], encoded, now)
+
+@dataclass(frozen=True, slots=True)
+class Writer:
+    """A write transaction with the view's bucket locked."""
+
+    session: Session
+    bucket: Bucket
+    view: View
+    encoder: Encoder
+    now: int
+
+    def store(self, row: Row, passages: Sequence[Passage]) -> Row:
+        """Store a row, superseding what held its key or was its thread's working state."""
+        session, bucket, now = self.session, self.bucket, self.now
+        row.digest = self._digest(row)
+        replaced = self._slot_holders(row)
+        store_rows(session, bucket, self.encoder, [row], [passages], now)
         for old in replaced:
+            reason = "a new value for its key" if row.key and old.key == row.key else "a new working state"
             records.update(session, bucket, old, now, status="superseded", retired_at=now)
             trail.link(session, bucket, trail.EdgeRow(row.seq, "supersedes", old.seq, 1.0, now))
-            trail.audit(session, bucket, old.seq, "revise", now, reason="a new value for its key")
-    return row.to_record(view.bucket, now)
+            trail.audit(session, bucket, old.seq, "revise", now, reason=reason)
+        return row
+
+    def repeat_of(self, row: Row, *, timed: bool = False) -> Row | None:
+        """The current record that says the same as `row` and, if `timed`, at the same time."""
+        twins = records.select(
+            self.session, self.bucket, ("digest = ?", [self._digest(row)]), records.CURRENT
+        )
+        return next(
+            (twin for twin in twins if _same(twin, row, self.now) and (not timed or twin.at == row.at)), None
+        )
+
+    def absorb(self, stored: Row, repeat: Row, *also: str) -> Row:
+        """What a repeat adds must not be lost. `also` names columns to take from it as they are."""
+        known = [(source.get("kind"), source.get("ref")) for source in stored.provenance]
+        sources = [source for source in repeat.provenance if (source["kind"], source.get("ref")) not in known]
+        wanted = {
+            "tags": checks.tags(dict.fromkeys(stored.tags + repeat.tags).keys()),
+            "metadata": checks.metadata(stored.metadata | repeat.metadata),
+            "pinned": stored.pinned or repeat.pinned,
+            "expires": stored.expires if repeat.expires is None else repeat.expires,
+            "payload": stored.payload | repeat.payload,
+            "provenance": stored.provenance + sources,
+        } | {name: getattr(repeat, name) for name in also}
+        if changes := {name: value for name, value in wanted.items() if getattr(stored, name) != value}:
+            records.update(self.session, self.bucket, stored, self.now, **changes)
+        return stored
+
+    def _digest(self, row: Row) -> int:
+        return read_settings(self.session).digest(row.text, row.project, row.type, row.key, row.sensitivity)
+
+    def _slot_holders(self, row: Row) -> list[Row]:
+        slots: list[Clause] = [] if row.key is None else [("key = ?", [row.key])]
+        if row.type == "working" and row.thread is not None:
+            slots.append(("thread = ? AND type = 'working'", [row.thread]))
+        if not slots:
+            return []
+        here: Clause = ("project = ?", [row.project])
+        holders = records.select(self.session, self.bucket, any_of(slots), here, records.CURRENT)
+        if not all(self.view.sees(holder.project, holder.sensitivity) for holder in holders):
+            slot = "thread's state" if row.key is None else "key"
+            raise Conflict(
+                f"This view cannot write that {slot}; use another, or a view with more sensitivity."
+            )
+        return holders
 
 
-def _repeat_of(session: Session, bucket: Bucket, row: Row, given_at: int | None, now: int) -> Row | None:
-    twins = records.select(session, bucket, ("digest = ?", [row.digest]), records.CURRENT)
-    return next(
-        (
-            twin
-            for twin in twins
-            if twin.text == row.text and given_at in (None, twin.at) and twin.in_force(now)
-        ),
-        None,
-    )
+def remember(engine: Engine, view: View, text: object, *, evidence: object = None, **fields: Any) -> Record:
+    # A draft reads None as omitted, but here a missing sensitivity must not quietly become "low".
+    level(fields.get("sensitivity", "low"))
+    checks.choice(fields.get("type", "semantic"), "type", TYPES)
+    checks.number(fields.get("confidence", 1), "confidence", 0, 1)
+    checks.flag(fields.get("pinned", False), "pinned")
+    row = draft_row(view, engine.now(), text, **fields)
+    encoder = engine.encoder()
+    (passages,) = encode_rows(encoder, [row])
+    with engine.database.write() as session:
+        writer = Writer(session, lock_bucket(session, view.bucket), view, encoder, engine.now())
+        cited = cite(session, view, row, evidence)
+        if repeat := writer.repeat_of(row, timed=fields.get("at") is not None):
+            row = writer.absorb(repeat, row, *(() if fields.get("decay") is None else _DECAY))
+        else:
+            writer.store(row, passages)
+        edges = (trail.EdgeRow(row.seq, "derived_from", source.seq, 1.0, writer.now) for source in cited)
+        trail.link(session, writer.bucket, *(edge for edge in edges if edge.target != row.seq))
+    return row.to_record(view.bucket, writer.now)
 
 
-def _absorb(session: Session, bucket: Bucket, stored: Row, repeat: Row, now: int) -> None:
-    """A repeat may bring tags, metadata, a pin or an expiry, and those must not be lost."""
-    wanted = {
-        "tags": checks.tags(dict.fromkeys(stored.tags + repeat.tags).keys()),
-        "metadata": checks.metadata(stored.metadata | repeat.metadata),
-        "pinned": stored.pinned or repeat.pinned,
-        "expires": stored.expires if repeat.expires is None else repeat.expires,
-    }
-    if changes := {name: value for name, value in wanted.items() if getattr(stored, name) != value}:
-        records.update(session, bucket, stored, now, **changes)
+def cite(session: Session, view: View, row: Row, evidence: object) -> list[Row]:
+    """The records that `evidence` names, which join the provenance of a row not yet stored."""
+    ids = [] if evidence is None else checks.items(evidence, "evidence", limits.K)
+    cited = []
+    for id in dict.fromkeys(checks.label(id, "An id in evidence") for id in ids):
+        bucket, source = readable(session, view, id)
+        if bucket.name != view.bucket or source.project not in ("", row.project):
+            raise InvalidInput(
+                f"{id} is in another scope; save the memory there, or leave that evidence out."
+            )
+        if source.sensitivity > row.sensitivity:
+            needed = SENSITIVITIES[source.sensitivity]
+            raise InvalidInput(
+                f"{id} is {needed}, so what cites it must be too; set sensitivity to {needed}."
+            )
+        kind = "event" if source.type == "episodic" else "observation"
+        row.provenance.append({"kind": kind, "ref": id, "timestamp": from_micros(source.at).isoformat()})
+        cited.append(source)
+    return cited
 
 
-def _slot_holders(session: Session, bucket: Bucket, view: View, row: Row) -> list[Row]:
-    if row.key is None:
-        return []
-    holders = records.select(
-        session, bucket, ("key = ? AND project = ?", [row.key, row.project]), records.CURRENT
-    )
-    if not all(view.sees(holder.project, holder.sensitivity) for holder in holders):
-        raise Conflict("This view cannot write that key; use another key, or a view with more sensitivity.")
-    return holders
+def _same(stored: Row, row: Row, now: int) -> bool:
+    """A repeat may add to a payload or leave parts out, but may contradict nothing."""
+    window = (row.valid_from, row.valid_until)
+    if window == (None, None):
+        holds = stored.in_force(now)
+    else:
+        holds = window == (stored.valid_from, stored.valid_until) and (stored.expires or now + 1) > now
+    if row.type == "working":
+        agrees = stored.payload == row.payload
+    else:
+        agrees = all(stored.payload.get(name, value) == value for name, value in row.payload.items())
+    return holds and agrees and (stored.text, stored.thread) == (row.text, row.thread)

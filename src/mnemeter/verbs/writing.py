@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from mnemeter.lifecycle import conversation, remembering
-from mnemeter.model.record import Record
+from mnemeter.model.record import Decay, Record
 from mnemeter.verbs.base import Verbs
 
 Records = list[Record]
@@ -27,6 +27,14 @@ class Writing(Verbs):
         at: datetime | None = None,
         expires: datetime | None = None,
         pinned: bool = False,
+        payload: Mapping[str, Any] | None = None,
+        triple: tuple[str, str, Any] | None = None,
+        evidence: Sequence[str] | None = None,
+        provenance: Sequence[Mapping[str, Any]] | None = None,
+        valid_from: datetime | None = None,
+        valid_until: datetime | None = None,
+        decay: Decay | None = None,
+        thread: str | None = None,
     ) -> Record:
         """Save a memory. A new value for a `key` supersedes the old; an exact repeat is reused."""
         return remembering.remember(
@@ -42,6 +50,14 @@ class Writing(Verbs):
             at=at,
             expires=expires,
             pinned=pinned,
+            payload=payload,
+            triple=triple,
+            evidence=evidence,
+            provenance=provenance,
+            valid_from=valid_from,
+            valid_until=valid_until,
+            decay=decay,
+            thread=thread,
         )
 
     def add_messages(
