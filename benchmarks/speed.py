@@ -20,6 +20,7 @@ from timing import K, Latency, Step, latencies, recalling, seconds
 from mnemeter import Memory
 
 _COLD_STARTS = 5
+_SNAPSHOTS = 5
 
 
 def recall(run: Run) -> Iterator[Figure]:
@@ -124,6 +125,13 @@ def cold(run: Run) -> Iterator[Figure]:
     yield Figure(f"`mnemeter recall`, cold process, {size:,} turns", elapsed, "s", at_most=1.5)
 
 
+def metrics(run: Run) -> Iterator[Figure]:
+    size = run.options.turns
+    with Memory(run.store(size)) as memory:
+        elapsed = median(seconds(memory.scope(user=USER).metrics) for _ in range(_SNAPSHOTS))
+    yield Figure(f"`metrics()`, {size:,} turns", elapsed, "s", at_most=1)
+
+
 def show_help(_: Run) -> Iterator[Figure]:
     yield Figure("`mnemeter --help`", _cold_seconds("--help"), "s", at_most=0.3)
 
@@ -142,6 +150,7 @@ ROWS: Rows = {
     "ingest": ingest,
     "disk": disk,
     "cold": cold,
+    "metrics": metrics,
     "help": show_help,
 }
 

@@ -7,17 +7,26 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from mnemeter.embedding import Embedder, Encoder, load_encoder
+from mnemeter.model import checks
 from mnemeter.model.errors import EmbedderError, InvalidInput
 from mnemeter.model.times import to_micros
-from mnemeter.store.database import Session
+from mnemeter.store.database import Database, Session
 from mnemeter.store.location import Location, open_database
 from mnemeter.store.settings import Settings, read_settings, write_settings
+from mnemeter.store.usage import CountingDatabase, RecallCounts
 
 Clock = Callable[[], datetime]
 
 
 class Engine:
-    def __init__(self, location: Location, embedder: str | Embedder | None, clock: Clock | None) -> None:
+    def __init__(
+        self,
+        location: Location,
+        embedder: str | Embedder | None,
+        clock: Clock | None,
+        count_recalls: bool = True,
+    ) -> None:
+        checks.flag(count_recalls, "count_recalls")
         if clock is not None and not callable(clock):
             raise InvalidInput("clock must be a callable that returns a datetime with a time zone.")
         self.clock: Clock = clock or (lambda: datetime.now(UTC).astimezone())
@@ -25,7 +34,9 @@ class Engine:
             embedder = os.environ.get("MNEMETER_EMBEDDER") or None
         self._named = None if embedder is None else load_encoder(embedder)
         self._loaded: dict[str | None, Encoder] = {}
-        self.database = open_database(location)
+        database = open_database(location)
+        self.recalls = RecallCounts(database, enabled=count_recalls)
+        self.database: Database = CountingDatabase(database, self.recalls)
         try:
             if self._named is not None:
                 self.encoder()

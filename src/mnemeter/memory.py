@@ -26,9 +26,14 @@ class Memory(Writing, Reading, Revising, Salience, Learning, Graph):
     """A store of memories, or a scoped view of one. Safe to share between threads."""
 
     def __init__(
-        self, location: Location = None, *, embedder: str | Embedder | None = None, clock: Clock | None = None
+        self,
+        location: Location = None,
+        *,
+        embedder: str | Embedder | None = None,
+        clock: Clock | None = None,
+        count_recalls: bool = True,
     ) -> None:
-        self._engine = Engine(location, embedder, clock)
+        self._engine = Engine(location, embedder, clock, count_recalls)
         self._indexes = IndexCache()
         self._view = View()
         self._owns_store = True

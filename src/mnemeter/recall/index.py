@@ -46,6 +46,7 @@ class BucketIndex:
         self.speakers = {"": 0}
         self.speakers_by_word: dict[str, list[int]] = {}
         self.has_keys = False
+        self._now = 0  # of the recall that holds the index
 
     @property
     def nbytes(self) -> int:
@@ -67,7 +68,7 @@ class BucketIndex:
 
     def visible(self, views: Sequence[View], as_of: int | None, now: int) -> NDArray[np.bool_]:
         """The records that any of the views may see, and that were current at `as_of` or are now."""
-        records = self.records
+        records, self._now = self.records, now
         if as_of is None:
             mask = records.current.copy()
         else:
@@ -90,6 +91,13 @@ class BucketIndex:
             mask &= self.records.at >= filters.since
         if filters.until is not None:
             mask &= self.records.at <= filters.until
+
+    def feedback(self, seqs: NDArray[Any]) -> NDArray[Any]:
+        """What is left of these records' feedback, from -1 to 1, at the time given to `visible`."""
+        records = self.records
+        halvings = np.maximum(self._now - records.anchored_at[seqs], 0) / records.half_life[seqs]
+        faded: NDArray[Any] = records.feedback[seqs] * np.exp2(-halvings)
+        return faded
 
     def _seen_by(self, view: View) -> NDArray[np.bool_] | None:
         """`View.sees` over the arrays; None when it sees everything."""

@@ -13,6 +13,9 @@ from mnemeter.recall.signals import Shortlist
 LIFT = "lift_"
 """Prefix of the entries in `Hit.signals` that say what each group of signals contributed."""
 _FOREIGN_KEYWORD_LIFT = 8.0
+FEEDBACK_LIFT = 2.0
+"""The most that feedback moves a logit either way: enough to settle a close call, not to beat an answer."""
+_FEEDBACK_STEEPNESS = 3.0  # one reinforcement gives about half of the lift, and each further one less
 
 
 class Ranked(NamedTuple):
@@ -31,6 +34,8 @@ def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
     if probe.question.foreign:
         # Keywords decide. The vectors of text that the encoder cannot read only break ties.
         fixed["foreign_keywords"] = _FOREIGN_KEYWORD_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
+    if (feedback := probe.index.feedback(shortlist.seqs)).any():
+        fixed["feedback"] = FEEDBACK_LIFT * np.tanh(_FEEDBACK_STEEPNESS * feedback)
     logits = model.logits(table) + sum(fixed.values())
     scores = model.scores(logits, signals)
     order = np.lexsort((-shortlist.seqs, -logits))[:k]

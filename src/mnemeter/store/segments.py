@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mnemeter.model.record import TYPES
-from mnemeter.model.times import NEVER
+from mnemeter.model.record import HALF_LIFE_DAYS, TYPES
+from mnemeter.model.times import DAY, NEVER
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
 from mnemeter.store.passages import FACT_FIELDS, PARTS
@@ -23,6 +23,10 @@ SEGMENT_RECORDS = 1024
 _MOST_PASSAGES = 32 * SEGMENT_RECORDS
 ROLES = {None: 0, "user": 1, "assistant": 2, "tool": 3}
 _OTHER_ROLE = ROLES["user"]
+
+_DEFAULT_HALF_LIVES = " ".join(f"WHEN '{name}' THEN {days * DAY}" for name, days in HALF_LIFE_DAYS.items())
+HALF_LIFE = f"coalesce(half_life, CASE type {_DEFAULT_HALF_LIVES} END)"
+"""`Row.effective_half_life` in SQL."""
 
 # What may change after a record is written, and how to read it.
 _STATE = [
@@ -33,6 +37,8 @@ _STATE = [
     ("valid_until", "<i8", f"coalesce(valid_until, {NEVER})"),
     ("sensitivity", "u1", "sensitivity"),
     ("feedback", "<f4", "feedback"),
+    ("anchored_at", "<i8", "anchored_at"),
+    ("half_life", "<f4", f"CASE WHEN pinned = 1 THEN {NEVER} ELSE {HALF_LIFE} END"),
 ]
 _FIXED = [
     ("at", "<i8", "at"),

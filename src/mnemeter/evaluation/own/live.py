@@ -22,7 +22,9 @@ from mnemeter.store.location import Location, resolve_location
 class LiveStore:
     def __init__(self, location: str) -> None:
         self._asked_at: datetime | None = None
-        self._memory = Memory(location, clock=lambda: self._asked_at or datetime.now(UTC))
+        self._memory = Memory(
+            location, clock=lambda: self._asked_at or datetime.now(UTC), count_recalls=False
+        )
         self._records: dict[BucketName, dict[str, Record]] = {}
         self._homes: dict[str, BucketName] = {}
 
