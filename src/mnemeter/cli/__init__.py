@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from mnemeter.cli import drift, erase, evaluate, feedback, fit, label, read, reindex, tasks, write
+from mnemeter.cli import drift, erase, evaluate, feedback, fit, label, metrics, read, reindex, tasks, write
 from mnemeter.cli.output import note
 from mnemeter.model.errors import MnemeterError
 
-COMMANDS = [write, read, erase, reindex, evaluate, fit, label, drift, tasks, feedback]
+COMMANDS = [write, read, erase, reindex, evaluate, fit, label, drift, tasks, feedback, metrics]
 
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130  # as shells report SIGINT
