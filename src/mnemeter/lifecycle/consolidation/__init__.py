@@ -1,0 +1,1 @@
+"""Turning episodes into facts, skills and plans."""
