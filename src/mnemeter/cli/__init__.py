@@ -8,11 +8,24 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from mnemeter.cli import drift, erase, evaluate, feedback, fit, label, metrics, read, reindex, tasks, write
+from mnemeter.cli import (
+    drift,
+    erase,
+    evaluate,
+    feedback,
+    fit,
+    label,
+    learn,
+    metrics,
+    read,
+    reindex,
+    tasks,
+    write,
+)
 from mnemeter.cli.output import note
 from mnemeter.model.errors import MnemeterError
 
-COMMANDS = [write, read, erase, reindex, evaluate, fit, label, drift, tasks, feedback, metrics]
+COMMANDS = [write, read, erase, reindex, evaluate, fit, label, drift, tasks, feedback, metrics, learn]
 
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130  # as shells report SIGINT
