@@ -25,31 +25,34 @@ def erase(
         bool, typer.Option("--all", help="All of --project; without one, all of this user and agent.")
     ] = False,
     thread: Annotated[str | None, typer.Option(help="One conversation.")] = None,
+    sources: Annotated[bool, typer.Option("--sources", help="With ids: also the turns they cite.")] = False,
     whole_user: Annotated[
         bool, typer.Option("--whole-user", help="All of --user, in every agent and project.")
     ] = False,
 ) -> None:
-    """Erase memories for good, and print how many."""
+    """Erase memories for good, with their revisions and what derives only from them."""
     if [bool(ids), everything or thread is not None, whole_user].count(True) != 1:
         raise InvalidInput("Say what to erase in one way: ids, --thread NAME, --all or --whole-user.")
+    if sources and not ids:
+        raise InvalidInput("--sources goes with ids; give some, or leave it out.")
     if whole_user:
         count = _erase_user(shared)
     else:
         with shared.open() as memory:
-            count = _erase_ids(memory, ids) if ids else memory.erase_all(thread=thread)
+            count = _erase_ids(memory, ids, sources) if ids else memory.erase_all(thread=thread)
     if shared.as_json:
         print_json({"erased": count})
     else:
         say(f"Erased {count} {'memory' if count == 1 else 'memories'}.")
 
 
-def _erase_ids(memory: "Memory", ids: list[str]) -> int:
+def _erase_ids(memory: "Memory", ids: list[str], sources: bool) -> int:
     for record_id in ids:
         memory.get(record_id)  # one mistyped id stops the command before anything is gone
     count = 0
     for record_id in ids:
         try:
-            count += memory.erase(record_id)
+            count += memory.erase(record_id, sources=sources)
         except NotFound:
             if not count:  # otherwise it was named twice, or went with another of its revisions
                 raise

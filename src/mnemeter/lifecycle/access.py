@@ -24,10 +24,14 @@ def readable(session: Session, view: View, id: object) -> tuple[Bucket, Row]:
 def changeable(session: Session, view: View, id: object) -> tuple[Bucket, Row]:
     """The record and its locked bucket, if the view may change it."""
     view.require_writable()
-    own = lock_bucket(session, view.bucket)
+    return lock_bucket(session, view.bucket), owned(session, view, id)
+
+
+def owned(session: Session, view: View, id: object) -> Row:
+    """The record, if it is the view's own rather than one that it also reads."""
     bucket, row = readable(session, view, id)
-    if bucket.id != own.id or not view.sees(row.project, row.sensitivity):
+    if bucket.name != view.bucket or not view.sees(row.project, row.sensitivity):
         raise InvalidInput(
             f"{row.id} is shared through also=, which only reads; change it from its own scope."
         )
-    return own, row
+    return row

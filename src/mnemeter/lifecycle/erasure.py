@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from mnemeter.engine import Engine
 from mnemeter.lifecycle.access import changeable
+from mnemeter.lifecycle.dependants import drop_references, with_dependants
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.scope import HIGHEST, View
-from mnemeter.store import passages, records, segments, threads, trail
+from mnemeter.store import passages, records, segments, standing, threads, trail
 from mnemeter.store.buckets import Bucket, drop_bucket, find_bucket, list_buckets, lock_bucket
-from mnemeter.store.database import Clause, Session
+from mnemeter.store.database import Clause, Session, all_of, any_of
 from mnemeter.store.settings import read_settings
 
 
@@ -20,14 +21,12 @@ def erase(engine: Engine, view: View, id: object, *, sources: object) -> int:
     with engine.database.erase() as session:
         bucket, row = changeable(session, view, id)
         doomed = trail.with_revisions(session, bucket, [row.seq])
+        visible = records.visible_to([view])
         if with_sources:
-            edges = trail.edges_at(session, bucket, "source", sorted(doomed), ["derived_from"])
+            edges = trail.edges_at(session, bucket, "source", sorted(doomed), [trail.EVIDENCE])
             cited = session.among("seq", [edge.target for edge in edges])
-            doomed.update(records.select_seqs(session, bucket, cited, ("type = 'episodic'", [])))
-        seqs = records.select_seqs(
-            session, bucket, session.among("seq", sorted(doomed)), records.visible_to([view])
-        )
-        return delete_records(session, bucket, seqs)
+            doomed.update(records.select_seqs(session, bucket, cited, ("type = 'episodic'", []), visible))
+        return _erase(session, bucket, doomed, visible, engine.now())
 
 
 def erase_all(engine: Engine, view: View, *, thread: object) -> int:
@@ -46,9 +45,11 @@ def erase_all(engine: Engine, view: View, *, thread: object) -> int:
         owned: list[Clause] = [("sensitivity <= ?", [view.max_level])]
         if view.project:
             owned.append(("project = ?", [view.project]))
+        counted = any_of([all_of(owned), records.visible_to([view])])
         if name is not None:
             owned.append(("thread = ?", [name]))
-        count = delete_records(session, bucket, records.select_seqs(session, bucket, *owned))
+        doomed = trail.with_revisions(session, bucket, records.select_seqs(session, bucket, *owned))
+        count = _erase(session, bucket, doomed, counted, engine.now())
         threads.forget(session, bucket, read_settings(session), name, view.project)
         return count
 
@@ -66,8 +67,23 @@ def erase_user(engine: Engine, view: View, user: object) -> int:
         return sum(drop_bucket(session, bucket) for bucket in buckets)
 
 
-def delete_records(session: Session, bucket: Bucket, seqs: Sequence[int]) -> int:
-    """Remove records from a locked bucket, with their index entries."""
+def _erase(session: Session, bucket: Bucket, seqs: set[int], counted: Clause, now: int) -> int:
+    """Erase records with their dependants. Counting hidden ones would reveal that they existed."""
+    doomed = sorted(with_dependants(session, bucket, seqs))
+    count = len(records.select_seqs(session, bucket, session.among("seq", doomed), counted))
+    drop_references(session, bucket, doomed, now)
+    delete_records(session, bucket, doomed, erased_at=now)
+    return count
+
+
+def delete_records(
+    session: Session, bucket: Bucket, seqs: Sequence[int], *, erased_at: int | None = None
+) -> int:
+    """Remove records from a locked bucket, with their index entries.
+
+    The turns that a retired fact cited stay outdated; with `erased_at`, those of a current fact become so.
+    """
+    standing.mark_outdated(session, bucket, seqs, erased_at)
     records.delete(session, bucket, seqs)
     current = read_settings(session).generation
     for generation in (current, current + 1):  # a reindex may be under way

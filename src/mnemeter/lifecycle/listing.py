@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 
 from mnemeter.engine import Engine
+from mnemeter.lifecycle import redaction
 from mnemeter.lifecycle.access import readable
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.filters import Filters
-from mnemeter.model.record import Page, Record
+from mnemeter.model.record import AuditEntry, Hit, Page, Record
 from mnemeter.model.scope import View
-from mnemeter.store import records, trail
+from mnemeter.model.times import from_micros
+from mnemeter.store import records, standing, trail
 from mnemeter.store.buckets import find_bucket
 from mnemeter.store.shadowing import shadowed
 
@@ -32,28 +34,69 @@ def history(engine: Engine, view: View, id: object) -> list[Record]:
     return [version.to_record(bucket.name, engine.now()) for version in rows]
 
 
-def list_records(engine: Engine, view: View, filters: Filters, *, limit: object, cursor: object) -> Page:
+def audit(engine: Engine, view: View, id: object) -> list[AuditEntry]:
+    with engine.database.read() as session:
+        bucket, row = readable(session, view, id)
+        entries = trail.entries(session, bucket, row.seq)
+    if not entries or entries[0][0] != "create":
+        entries.insert(0, ("create", row.created_at, None, None))
+    return [
+        AuditEntry(action=action, at=from_micros(at), actor=actor, reason=reason)
+        for action, at, actor, reason in entries
+    ]
+
+
+def list_records(
+    engine: Engine,
+    view: View,
+    filters: Filters,
+    *,
+    limit: object,
+    cursor: object,
+    retired: object = False,
+    redacted: object = False,
+) -> Page:
     """Newest write first: the view's own bucket, then each that it also reads."""
     wanted = checks.count(limit, "limit")
+    past, stubs = checks.flag(retired, "retired"), checks.flag(redacted, "redacted")
     first_source, before = _read_cursor(cursor)
     now = engine.now()
     found: list[tuple[str, Record]] = []
     with engine.database.read() as session:
-        overridden = shadowed(session, view, filters.as_of, now)
+        overridden = {} if past else shadowed(session, view, filters.as_of, now)
         for source, (name, views) in enumerate(view.by_bucket().items()):
             if source < first_source or len(found) > wanted or not (bucket := find_bucket(session, name)):
                 continue
-            clauses = [records.visible_to(views), *records.matching(session, bucket, filters, now)]
+            reach = redaction.with_stubs(views, filters) if stubs else records.visible_to(views)
+            clauses = [reach, *records.matching(session, bucket, filters, now, retired=past)]
             if source == first_source and before is not None:
                 clauses.append(("seq < ?", [before]))
             if overridden.get(name):
                 among, seqs = session.among("seq", overridden[name])
                 clauses.append((f"NOT ({among})", seqs))
             rows = records.select(session, bucket, *clauses, order="seq DESC", limit=wanted + 1 - len(found))
-            found += [(f"{source}.{row.seq}", row.to_record(name, now)) for row in rows]
+            standing.rewind(session, bucket, rows, filters.as_of)
+            found += [(f"{source}.{row.seq}", redaction.shown(row, name, views, now)) for row in rows]
     return Page(
         [record for _, record in found[:wanted]], found[wanted - 1][0] if len(found) > wanted else None
     )
+
+
+def stub_hits(engine: Engine, view: View, filters: Filters, count: int) -> list[Hit]:
+    """Up to `count` stubs for a recall, the latest written first. The query plays no part."""
+    now = engine.now()
+    stubs: list[Record] = []
+    with engine.database.read() as session:
+        for name, views in view.by_bucket().items():
+            if len(stubs) >= count or not (bucket := find_bucket(session, name)):
+                continue
+            visible, parameters = records.visible_to(views)
+            clauses = [redaction.with_stubs(views, filters), (f"NOT ({visible})", parameters)]
+            clauses += records.matching(session, bucket, filters, now)
+            rows = records.select(session, bucket, *clauses, order="seq DESC", limit=count - len(stubs))
+            standing.rewind(session, bucket, rows, filters.as_of)
+            stubs += [redaction.shown(row, name, views, now) for row in rows]
+    return [Hit(id=stub.id, text="", score=0.0, record=stub, signals={}) for stub in stubs]
 
 
 def _read_cursor(cursor: object) -> tuple[int, int | None]:

@@ -91,6 +91,18 @@ class Hit(Result):
     score: float
     record: Record
     signals: dict[str, float] = field(hash=False)
+    contested: bool = False
+    """Whether someone disputes it."""
+    outdated: bool = False
+    """Whether it is a turn whose facts have all been retired or erased."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AuditEntry(Result):
+    action: str
+    at: datetime
+    actor: str | None = None
+    reason: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from mnemeter.recall.ordering import Ranked, rank
 from mnemeter.recall.probe import Probe
 from mnemeter.recall.question import read_question
 from mnemeter.recall.signals import shortlist
-from mnemeter.store import fields, passages, records
+from mnemeter.store import fields, passages, records, standing
 from mnemeter.store.buckets import Bucket, find_bucket
 from mnemeter.store.database import Session
 from mnemeter.store.settings import read_settings
@@ -60,7 +60,8 @@ def recall(
                 seen[shadowed(session, view, filters.as_of, now).get(name, [])] = False
             if seen.any():
                 found = _search(session, bucket, Probe(index, seen, question), wanted)
-                hits += _hits(session, bucket, index, [one for one in found if one.score >= floor], now)
+                kept = [one for one in found if one.score >= floor]
+                hits += _hits(session, bucket, index, views, kept, filters.as_of, now)
     return sorted(hits, key=lambda hit: -hit.score)[:wanted]
 
 
@@ -91,14 +92,33 @@ def _search(session: Session, bucket: Bucket, probe: Probe, k: int) -> list[Rank
 
 
 def _hits(
-    session: Session, bucket: Bucket, index: BucketIndex, found: Sequence[Ranked], now: int
+    session: Session,
+    bucket: Bucket,
+    index: BucketIndex,
+    views: Sequence[View],
+    found: Sequence[Ranked],
+    as_of: int | None,
+    now: int,
 ) -> list[Hit]:
     stored = records.by_seq(session, bucket, [one.seq for one in found])
+    rows = list(stored.values())
+    standing.rewind(session, bucket, rows, as_of)
+    outdated = standing.outdated(session, bucket, views, rows, as_of)
     hits = []
     for one in found:
         record = stored[one.seq].to_record(bucket.name, now)
         text = record.text
         if len(text) > _SHORT_RECORD:
             text = text[index.passages.start[one.passage] : index.passages.end[one.passage]].strip()
-        hits.append(Hit(id=record.id, text=text, score=one.score, record=record, signals=one.signals))
+        hits.append(
+            Hit(
+                id=record.id,
+                text=text,
+                score=one.score,
+                record=record,
+                signals=one.signals,
+                contested=record.status == "contested",
+                outdated=one.seq in outdated,
+            )
+        )
     return hits

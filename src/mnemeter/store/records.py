@@ -51,9 +51,14 @@ def in_force(moment: int) -> Clause:
     )
 
 
-def matching(session: Session, bucket: Bucket, filters: Filters, now: int) -> list[Clause]:
-    """Records that pass the filters and were current at `filters.as_of`, or are now."""
-    if filters.as_of is None:
+def matching(
+    session: Session, bucket: Bucket, filters: Filters, now: int, *, retired: bool = False
+) -> list[Clause]:
+    """Records that pass the filters and, unless `retired`, were current at `filters.as_of` or are now."""
+    clauses: list[Clause]
+    if retired:
+        clauses = [] if filters.as_of is None else [("created_at <= ?", [filters.as_of])]
+    elif filters.as_of is None:
         clauses = [CURRENT, in_force(now)]
     else:
         held: Clause = ("created_at <= ? AND (retired_at IS NULL OR retired_at > ?)", [filters.as_of] * 2)

@@ -8,6 +8,14 @@ from typing import NamedTuple
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session, all_of
 
+REVISIONS = ("supersedes", "merged_from")
+"""Edges from a record to its earlier versions."""
+EVIDENCE = "derived_from"
+
+# Marks are the engine's own text-free entries in a trail, stamped with the store's time.
+CONTESTED = "mark:contested"
+OUTDATED = "mark:outdated"
+
 
 class EdgeRow(NamedTuple):
     source: int
@@ -52,6 +60,23 @@ def audit(
     )
 
 
+def entries(session: Session, bucket: Bucket, seq: int) -> list[tuple[str, int, str | None, str | None]]:
+    """A record's trail without its marks, oldest first: action, time, actor and reason."""
+    return session.rows(
+        "SELECT action, at, actor, reason FROM audit "
+        "WHERE bucket = ? AND seq = ? AND action NOT IN (?, ?) ORDER BY entry",
+        [bucket.id, seq, CONTESTED, OUTDATED],
+    )
+
+
+def marked(session: Session, bucket: Bucket, seqs: Sequence[int], mark: str, moment: int) -> set[int]:
+    """Those of the records that had the mark by `moment`."""
+    where, parameters = all_of(
+        [("bucket = ? AND action = ? AND at <= ?", [bucket.id, mark, moment]), session.among("seq", seqs)]
+    )
+    return {seq for (seq,) in session.rows(f"SELECT seq FROM audit WHERE {where}", parameters)}
+
+
 def with_revisions(session: Session, bucket: Bucket, seqs: Iterable[int]) -> set[int]:
     """These records, with every earlier and later version of them."""
     found = set(seqs)
@@ -60,7 +85,7 @@ def with_revisions(session: Session, bucket: Bucket, seqs: Iterable[int]) -> set
         edges = [
             edge
             for end in ("source", "target")
-            for edge in edges_at(session, bucket, end, frontier, ["supersedes", "merged_from"])
+            for edge in edges_at(session, bucket, end, frontier, REVISIONS)
         ]
         frontier = sorted({seq for edge in edges for seq in (edge.source, edge.target)} - found)
         found.update(frontier)
