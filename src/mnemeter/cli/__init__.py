@@ -19,13 +19,14 @@ from mnemeter.cli import (
     metrics,
     read,
     reindex,
+    revise,
     tasks,
     write,
 )
 from mnemeter.cli.output import note
 from mnemeter.model.errors import MnemeterError
 
-COMMANDS = [write, read, erase, reindex, evaluate, fit, label, drift, tasks, feedback, metrics, learn]
+COMMANDS = [write, read, erase, reindex, evaluate, fit, label, drift, tasks, feedback, metrics, learn, revise]
 
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130  # as shells report SIGINT
