@@ -10,7 +10,7 @@ from mnemeter.lifecycle.dependants import drop_references, with_dependants
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.scope import HIGHEST, View
-from mnemeter.store import passages, records, segments, standing, threads, trail
+from mnemeter.store import passages, properties, records, segments, standing, threads, trail
 from mnemeter.store.buckets import Bucket, drop_bucket, find_bucket, list_buckets, lock_bucket
 from mnemeter.store.database import Clause, Session, all_of, any_of
 from mnemeter.store.settings import read_settings
@@ -51,6 +51,8 @@ def erase_all(engine: Engine, view: View, *, thread: object) -> int:
         doomed = trail.with_revisions(session, bucket, records.select_seqs(session, bucket, *owned))
         count = _erase(session, bucket, doomed, counted, engine.now())
         threads.forget(session, bucket, read_settings(session), name, view.project)
+        if name is None and not records.select(session, bucket, ("project = ?", [view.project]), limit=1):
+            properties.forget_project(session, bucket, view.project)
         return count
 
 

@@ -14,14 +14,18 @@ from mnemeter.lifecycle.feedback import REINFORCE
 from mnemeter.model.metrics import Accessed, Metrics
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY, from_micros
-from mnemeter.store import records
+from mnemeter.store import records, trail
 from mnemeter.store.buckets import find_bucket
 from mnemeter.store.database import Clause, Session, all_of
 from mnemeter.store.segments import HALF_LIFE
 
 _BANDS = ("0.0-0.2", "0.2-0.4", "0.4-0.6", "0.6-0.8", "0.8-1.0")
 _BAND_STARTS = (0.2, 0.4, 0.6, 0.8)
-_REVISIONS = ("revise", "supersede", "fork", "merge", "contest")
+_REVISIONS = ("revise", "fork", "merge", "contest")
+# Every record counts one creation, stored or not, and marks are not part of a trail.
+_UNCOUNTED = ("create", trail.CONTESTED, trail.OUTDATED)
+_AUTOMATIC = "consolidation: %"
+"""The reason on a reinforcement that is nobody's feedback."""
 _MOST_ACCESSED = 10
 _PREVIEW_CHARACTERS = 200
 _CHARACTERS_PER_TOKEN = 4
@@ -73,14 +77,16 @@ class _Tally:
     def add_audit(self, session: Session, seen: Clause) -> None:
         where, values = seen
         sql = f"SELECT action, count(*) FROM {_AUDITED} WHERE {where} GROUP BY action"
-        self.actions.update(dict(session.rows(sql, values)))
+        self.actions.update(
+            {action: n for action, n in session.rows(sql, values) if action not in _UNCOUNTED}
+        )
         self.accessed += (
             Accessed(id=id, text=text, access_count=count)
             for id, text, count in session.rows(
                 f"SELECT id, min(substr(text, 1, {_PREVIEW_CHARACTERS})), count(*) FROM {_AUDITED} "
-                f"WHERE {where} AND action = ? AND retired_at IS NULL GROUP BY seq, id "
-                f"ORDER BY count(*) DESC, seq DESC LIMIT {_MOST_ACCESSED}",
-                [*values, REINFORCE],
+                f"WHERE {where} AND action = ? AND coalesce(reason, '') NOT LIKE ? AND retired_at IS NULL "
+                f"GROUP BY seq, id ORDER BY count(*) DESC, seq DESC LIMIT {_MOST_ACCESSED}",
+                [*values, REINFORCE, _AUTOMATIC],
             )
         )
 
@@ -100,7 +106,7 @@ def collect(engine: Engine, view: View) -> Metrics:
 
 def _snapshot(tally: _Tally, recalls: int) -> Metrics:
     total = tally.types.total()
-    entries = total + tally.actions.total()  # each trail opens with a creation, which is not stored
+    entries = total + tally.actions.total()
     anchored, floors, halvings = np.array(tally.curves, np.float64).reshape(-1, 3).T
     salience = np.maximum(floors, anchored * np.exp2(-halvings.clip(0, _MOST_HALVINGS)))
     bands = np.bincount(np.searchsorted(_BAND_STARTS, salience, "right"), minlength=len(_BANDS))

@@ -54,6 +54,7 @@ def recall(
             if (bucket := find_bucket(session, name)) is None:
                 slot.index = None
                 continue
+            engine.recalls.count(view, bucket)
             index = slot.current(session, bucket, settings)
             seen = _eligible(session, bucket, index, views, filters, now)
             if view.also or index.has_keys:
