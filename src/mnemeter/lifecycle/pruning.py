@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from mnemeter.engine import Engine
+from mnemeter.lifecycle.dependants import drop_references
 from mnemeter.lifecycle.erasure import delete_records
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
@@ -48,6 +49,8 @@ def set_pruning(engine: Engine, view: View, *, below: object, min_age_days: obje
 def prune(engine: Engine, view: View, *, dry_run: object) -> list[Record]:
     only_looking = checks.flag(dry_run, "dry_run")
     view.require_writable()
+    if not only_looking:
+        engine.recalls.flush()  # so that maintenance saves them even when it finds nothing to do
     now = engine.now()
     with engine.database.read() as session:
         bucket = find_bucket(session, view.bucket)
@@ -58,7 +61,9 @@ def prune(engine: Engine, view: View, *, dry_run: object) -> list[Record]:
             bucket = find_bucket(session, view.bucket) and lock_bucket(session, view.bucket)
             rows = _faded(session, bucket, view, now) if bucket else []
             if bucket and rows:
-                delete_records(session, bucket, [row.seq for row in rows])
+                seqs = [row.seq for row in rows]
+                drop_references(session, bucket, seqs, now)
+                delete_records(session, bucket, seqs)
     return [row.to_record(view.bucket, now) for row in rows]
 
 
