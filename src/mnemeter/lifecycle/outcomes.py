@@ -6,7 +6,8 @@ from typing import Any
 
 from mnemeter.engine import Engine
 from mnemeter.lifecycle.access import changeable
-from mnemeter.model import checks
+from mnemeter.lifecycle.feedback import shift
+from mnemeter.model import checks, limits
 from mnemeter.model.errors import Conflict, InvalidInput
 from mnemeter.model.learning import OUTCOMES, PROCEDURES, TrackRecord
 from mnemeter.model.record import Record
@@ -23,7 +24,8 @@ def record_outcome(
 ) -> Record:
     result = checks.choice(outcome, "outcome", OUTCOMES)
     latency = None if latency_ms is None else checks.number(latency_ms, "latency_ms", 0)
-    note = f"outcome: {result}" + ("" if reason is None else f"; {checks.text(reason, 'reason')}")
+    why = "" if reason is None else checks.string(reason, "reason", limits.QUERY_BYTES)
+    note = f"{result}: {why}" if why else result
     with engine.database.write() as session:
         bucket, row = changeable(session, view, id)
         _require_runnable(row, latency)
@@ -32,17 +34,13 @@ def record_outcome(
             changes = _episode_changes(row, result, now)
         else:
             changes = _procedure_changes(session, bucket, row, result, latency, now)
-        if changes:
+        if row.type in PROCEDURES and result == "success":
+            shift(session, bucket, row, now, row.gain, reinforced_at=now, **changes)
+        elif changes:
             records.update(session, bucket, row, now, **changes)
-        if changes or reason is not None:
+        if changes or why:
             trail.audit(session, bucket, row.seq, "outcome", now, reason=note)
     return row.to_record(bucket.name, now)
-
-
-def refreshed(row: Row, now: int, successes: int = 1) -> dict[str, Any]:
-    """The changes by which success keeps a record from fading."""
-    salience = min(1.0, row.salience_at(now) + successes * row.gain)
-    return {"salience": salience, "anchored_at": now, "reinforced_at": now}
 
 
 def _require_runnable(row: Row, latency: float | None) -> None:
@@ -76,4 +74,4 @@ def _procedure_changes(
         properties.write(session, bucket, name, row.project, timed)
         track = track._replace(latency_ms=track.latency_ms + (latency - track.latency_ms) / timed)
     payload = track.counting([outcome], at=now).written_into(row.type, row.payload)
-    return {"payload": payload, **(refreshed(row, now) if outcome == "success" else {})}
+    return {"payload": payload}

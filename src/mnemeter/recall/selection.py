@@ -35,15 +35,19 @@ _UNRELATED = ("This is one of the things that a person can do.", "Skill: first s
 @dataclass(frozen=True, slots=True)
 class _Task:
     question: Question
-    baseline: float
+    baseline: float | None
+    """The cosine of unrelated text; None if the vectors know nothing of meaning."""
 
     def fit(self, terms: bytes, vector: bytes) -> float:
         """The share of the task's keywords in a passage, or its closeness in meaning if that is more."""
         keywords = self.question.keywords
         shared = len(set(np.frombuffer(terms, "<u4").tolist()).intersection(keywords))
+        share = shared / (len(keywords) or 1)
+        if self.baseline is None:
+            return share
         stored = np.frombuffer(vector, np.int8).astype(np.float32)
         cosine = float(stored @ self.question.encoded.vector) / (float(np.linalg.norm(stored)) or 1.0)
-        return min(1.0, max(shared / (len(keywords) or 1), (cosine - self.baseline) / (1 - self.baseline)))
+        return min(1.0, max(share, (cosine - self.baseline) / (1 - self.baseline)))
 
 
 def select(
@@ -89,8 +93,11 @@ def _scored(engine: Engine, view: View, text: str, filters: Filters) -> list[tup
 
 def _read_task(engine: Engine, encoder: Encoder, text: str) -> _Task:
     query = encoder.encode_query(text)
+    question = read_question(text, query, engine.clock())
+    if encoder.kind == "keywords" or encoder.name == "hashing":  # hashed words would match on "the"
+        return _Task(question, None)
     baseline = max(float(other.vector @ query.vector) for other in encoder.encode_passages(_UNRELATED))
-    return _Task(read_question(text, query, engine.clock()), min(0.99, max(0.0, baseline)))
+    return _Task(question, min(0.99, max(0.0, baseline)))
 
 
 def _successes(session: Session, bucket: Bucket, row: Row, visible: Clause) -> list[int]:
@@ -107,7 +114,10 @@ def _successes(session: Session, bucket: Bucket, row: Row, visible: Clause) -> l
 def _applicability(
     session: Session, bucket: Bucket, generation: int, seqs: Sequence[int], task: _Task
 ) -> float:
-    sql = "SELECT terms, vector FROM passages WHERE bucket = ? AND generation = ? AND passage >= ? AND passage < ?"
+    sql = (
+        "SELECT terms, vector FROM passages "
+        "WHERE bucket = ? AND generation = ? AND passage >= ? AND passage < ?"
+    )
     return max(
         (
             task.fit(terms, vector)

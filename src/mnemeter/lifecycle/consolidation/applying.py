@@ -5,13 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from mnemeter.lifecycle.consolidation.planning import UNLEARNED, Step
-from mnemeter.lifecycle.outcomes import refreshed
+from mnemeter.lifecycle.feedback import REINFORCE, shift
+from mnemeter.lifecycle.revision import Change, retract_row
 from mnemeter.model import limits
 from mnemeter.model.learning import PROCEDURES, TrackRecord
 from mnemeter.store import properties, records, trail
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
 from mnemeter.store.rows import Row
+
+_ACTOR = "consolidation"
 
 
 def new_row(step: Step) -> Row:
@@ -34,28 +37,25 @@ def new_row(step: Step) -> Row:
 def apply(session: Session, bucket: Bucket, step: Step, created: Row | None, now: int) -> None:
     row = created or step.target
     if step.target:
-        records.update(session, bucket, step.target, now, **_changes(step.target, step, now))
+        _recount(session, bucket, step.target, step, now)
     if row:
         edges = (trail.EdgeRow(row.seq, "derived_from", source.seq, 1.0, now) for source in step.sources)
         trail.link(session, bucket, *edges)
         if step.reinforcements:
-            reason = f"consolidation: further successes: {step.reinforcements}"
-            trail.audit(session, bucket, row.seq, "reinforce", now, reason=reason)
-        elif step.target:
-            trail.audit(session, bucket, row.seq, "outcome", now, reason="consolidation: outcomes counted")
-    if row and _unsupported(row, step):
-        records.update(session, bucket, row, now, status="retracted", retired_at=now)
-        trail.audit(session, bucket, row.seq, "retract", now, reason="no successful episode supports it")
-        row = None
+            shift(session, bucket, row, now, step.reinforcements * row.gain, reinforced_at=now)
+            reason = f"further successes: {step.reinforcements}"
+            trail.audit(session, bucket, row.seq, REINFORCE, now, reason=reason, actor=_ACTOR)
+        if _unsupported(row, step):
+            retract_row(session, bucket, row, Change(now=now, reason="no success supports it", actor=_ACTOR))
+            row = None
     properties.write(session, bucket, step.name, step.project, row.seq if row else UNLEARNED, step.ledger)
 
 
-def _changes(row: Row, step: Step, now: int) -> dict[str, Any]:
-    return {
-        "payload": _counted(row, step),
-        "sensitivity": max(source.sensitivity for source in (row, *step.sources)),
-        **(refreshed(row, now, step.reinforcements) if step.reinforcements else {}),
-    }
+def _recount(session: Session, bucket: Bucket, row: Row, step: Step, now: int) -> None:
+    sensitivity = max(source.sensitivity for source in (row, *step.sources))
+    records.update(session, bucket, row, now, payload=_counted(row, step), sensitivity=sensitivity)
+    if not step.reinforcements:
+        trail.audit(session, bucket, row.seq, "outcome", now, reason="episodes counted", actor=_ACTOR)
 
 
 def _counted(row: Row, step: Step) -> dict[str, Any]:
