@@ -13,9 +13,9 @@ from mnemeter.recall.signals import Shortlist
 LIFT = "lift_"
 """Prefix of the entries in `Hit.signals` that say what each group of signals contributed."""
 _FOREIGN_KEYWORD_LIFT = 8.0
-FEEDBACK_LIFT = 2.0
+FEEDBACK_LIFT = 2.5
 """The most that feedback moves a logit either way: enough to settle a close call, not to beat an answer."""
-_FEEDBACK_STEEPNESS = 3.0  # one reinforcement gives about half of the lift, and each further one less
+_FEEDBACK_STEEPNESS = 4.0  # one reinforcement gives two thirds of the lift, and each further one less
 
 
 class Ranked(NamedTuple):

@@ -54,12 +54,13 @@ def test_the_lift_is_bounded_and_fades(memory, clock):
     record = memory.remember("note", decay=HOURLY)
     for _ in range(30):
         memory.reinforce(record.id)
-    assert 1.9 < lift(memory) <= 2
+    assert 2.4 < lift(memory) <= 2.5
     clock.advance(hours=3)
-    assert 0 < lift(memory) < 1
+    assert 0 < lift(memory) < 1.2
     clock.advance(days=3)
     assert lift(memory) == 0
-    assert -2 <= memory.penalize(record.id, 1e9).salience + lift(memory) < -1.9
+    memory.penalize(record.id, 1e9)
+    assert -2.5 <= lift(memory) < -2.4
 
 
 def test_feedback_survives_in_packed_segments(memory, open_memory):
