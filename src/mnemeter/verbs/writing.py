@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from mnemeter.lifecycle import conversation, remembering
+from mnemeter.lifecycle import capture, conversation, remembering
+from mnemeter.model.graph import Capture
 from mnemeter.model.record import Decay, Record
 from mnemeter.verbs.base import Verbs
 
@@ -67,3 +68,39 @@ class Writing(Verbs):
         return conversation.add_messages(
             self._engine, self._view, messages, thread=thread, sensitivity=sensitivity
         )
+
+    def capture(
+        self,
+        kind: str,
+        content: Any,
+        *,
+        thread: str | None = None,
+        source: str | None = None,
+        summary: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        sensitivity: str = "low",
+        at: datetime | None = None,
+        propose_fact: bool = False,
+    ) -> Capture:
+        """Save an event, tool output, observation or working state with what it names, all or none."""
+        return capture.capture(
+            self._engine,
+            self._view,
+            kind,
+            content,
+            thread=thread,
+            source=source,
+            summary=summary,
+            context=context,
+            tags=tags,
+            metadata=metadata,
+            sensitivity=sensitivity,
+            at=at,
+            propose_fact=propose_fact,
+        )
+
+    def working_state(self, thread: str) -> Record | None:
+        """The thread's current working state, if it has one."""
+        return capture.working_state(self._engine, self._view, thread)
