@@ -14,6 +14,7 @@ from mnemeter.cli import (
     evaluate,
     feedback,
     fit,
+    graph,
     label,
     learn,
     metrics,
@@ -26,7 +27,22 @@ from mnemeter.cli import (
 from mnemeter.cli.output import note
 from mnemeter.model.errors import MnemeterError
 
-COMMANDS = [write, read, erase, reindex, evaluate, fit, label, drift, tasks, feedback, metrics, learn, revise]
+COMMANDS = [
+    write,
+    read,
+    erase,
+    reindex,
+    evaluate,
+    fit,
+    label,
+    drift,
+    tasks,
+    feedback,
+    metrics,
+    learn,
+    revise,
+    graph,
+]
 
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130  # as shells report SIGINT
