@@ -1,0 +1,70 @@
+"""`mnemeter check`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mnemeter.cli.options import AsJson
+from mnemeter.cli.output import note, print_json, say
+
+if TYPE_CHECKING:
+    from mnemeter.evaluation.checks import SuiteResult
+
+
+def register(app: typer.Typer) -> None:
+    app.command("check")(run_check)
+
+
+def run_check(
+    suites: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="typed, revision, decay, trust, competence, plan, consolidation, metrics, invariants "
+            "or recall. Default: all."
+        ),
+    ] = None,
+    *,
+    output_dir: Annotated[Path, typer.Option(help="Where report.json goes.")] = Path("mnemeter-check"),
+    embedder: Annotated[str, typer.Option(help="The embedder of the disposable stores.")] = "hashing",
+    as_json: AsJson = False,
+) -> None:
+    """Check the engine's behaviour on disposable stores, and write a report."""
+    from mnemeter.evaluation.checks import run_suites
+    from mnemeter.evaluation.checks.report import write_report
+
+    pending = run_suites(suites or (), embedder=embedder)
+    path = output_dir / "report.json"
+    # Finds a wrong folder early, and leaves no earlier pass behind if this run is cut short.
+    write_report([], path, embedder=embedder)
+    results = []
+    for result in pending:
+        results.append(result)
+        if not as_json:
+            _print_suite(result)
+    document = write_report(results, path, embedder=embedder)
+    if as_json:
+        print_json(document)
+    failed = ", ".join(result.name for result in results if not result.passed)
+    verdict = f"Failed: {failed}" if failed else "Passed"
+    total = document["observations"]
+    (note if as_json else say)(f"{verdict}. {total - document['failures']} of {total} observations hold.")
+    note(f"Report: {path}")
+    if not document["passed"]:
+        raise typer.Exit(1)
+
+
+def _print_suite(result: "SuiteResult") -> None:
+    say(result.name)
+    for one in result.observations:
+        if one.passed:
+            say(f"  ok    {one.name}: {_shown(one.observed)}")
+        else:
+            say(f"  FAIL  {one.name} ({one.scenario})")
+            say(f"          expected {_shown(one.expected)}\n          observed {_shown(one.observed)}")
+    say("")
+
+
+def _shown(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False, default=repr)

@@ -1,0 +1,5 @@
+"""Behavioural suites that exercise the engine through its public API."""
+
+from mnemeter.evaluation.checks.runner import SUITES, SuiteResult, run_suites
+
+__all__ = ["SUITES", "SuiteResult", "run_suites"]

@@ -1,0 +1,83 @@
+"""Find suites by name and run each scenario on a store of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from mnemeter import InvalidInput
+from mnemeter.evaluation.checks.probe import Clock, Observation, Probe, Scenario
+from mnemeter.evaluation.disposable import disposable_store
+
+# Imported only when run, so that a suite may need an optional extra.
+SUITES = {
+    name: f"mnemeter.evaluation.checks.suites.{name}"
+    for name in (
+        "typed",
+        "revision",
+        "decay",
+        "trust",
+        "competence",
+        "plan",
+        "consolidation",
+        "metrics",
+        "invariants",
+        "recall",
+    )
+}
+
+
+@dataclass(frozen=True, slots=True)
+class SuiteResult:
+    name: str
+    observations: tuple[Observation, ...]
+    sections: dict[str, Any]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.observations) and all(one.passed for one in self.observations)
+
+
+def run_suites(names: Sequence[str] = (), *, embedder: str = "hashing") -> Iterator[SuiteResult]:
+    """Yield the result of each named suite, or of all. A bad name or embedder raises before any runs."""
+    chosen = {name: import_module(SUITES[name]).SCENARIOS for name in _chosen(names)}
+    _require_embedder(embedder)
+    return (_run_suite(name, scenarios, embedder) for name, scenarios in chosen.items())
+
+
+def _chosen(names: Sequence[str]) -> list[str]:
+    wanted = [name.lower() for given in names for name in given.replace(",", " ").split() or [given]]
+    for name in wanted:
+        if name not in SUITES:
+            raise InvalidInput(f"No suite is called {name!r}. Choose from {', '.join(SUITES)}.")
+    return wanted or list(SUITES)
+
+
+def _require_embedder(embedder: str) -> None:
+    """A model that cannot load means "could not run", which must not read as a fault of the engine."""
+    with disposable_store(embedder=embedder) as memory:
+        memory.remember("The embedder works.")
+
+
+def _run_suite(name: str, scenarios: Sequence[Scenario], embedder: str) -> SuiteResult:
+    probes = [_run_scenario(scenario, embedder) for scenario in scenarios]
+    return SuiteResult(
+        name,
+        tuple(one for probe in probes for one in probe.observations),
+        {key: section for probe in probes for key, section in probe.sections.items()},
+    )
+
+
+def _run_scenario(scenario: Scenario, embedder: str) -> Probe:
+    clock = Clock()
+    with disposable_store(embedder=embedder, clock=clock) as memory:
+        probe = Probe(scenario.__name__, memory, clock)
+        try:
+            scenario(probe)
+        except Exception as error:
+            probe.equal("the scenario finishes", f"{type(error).__name__}: {error}", "no error")
+    if not probe.observations:
+        probe.above("the scenario observes something", 0, 0)
+    return probe

@@ -1,0 +1,1 @@
+"""A module for each suite. Each lists its `SCENARIOS`: functions that take a `Probe`."""
