@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from mnemeter.cli import (
+    check,
     drift,
     erase,
     evaluate,
@@ -42,6 +43,7 @@ COMMANDS = [
     learn,
     revise,
     graph,
+    check,
 ]
 
 _COULD_NOT_RUN = 2
