@@ -53,3 +53,34 @@ def test_erase_user_spans_agents_and_projects_of_one_tenant(memory, seen):
             view.erase_user(user)
     assert memory.erase_user("u") == 3
     assert [seen(view) for view in doomed + spared] == [[]] * 3 + [["note"]] * 3
+
+
+def turns(view, *texts, thread="t"):
+    return view.add_messages([{"role": "user", "content": text} for text in texts], thread=thread)
+
+
+def test_erase_takes_what_derives_only_from_it_without_counting_the_hidden(memory, seen):
+    gone, kept = turns(memory, "note gone", "note kept")
+    fact = memory.remember("note fact", evidence=[gone.id])
+    secret = memory.remember("note secret", evidence=[fact.id], sensitivity="high")
+    memory.supersede(secret.id, "note reworded")
+    memory.supersede(fact.id, "note independent", evidence=[kept.id])
+    shared = memory.remember("note shared", evidence=[gone.id, kept.id])
+    assert memory.scope(max_sensitivity="low").erase(gone.id) == 2
+    assert seen(memory) == ["note independent", "note kept", "note shared"]
+    assert len(memory.list(retired=True)) == 3
+    assert [source["ref"] for source in memory.get(shared.id).provenance] == [kept.id]
+
+
+def test_erase_with_sources_takes_the_turns_and_their_other_facts(memory, seen):
+    cited, _ = turns(memory, "note cited", "note kept")
+    fact, _ = (memory.remember(text, evidence=[cited.id]) for text in ("note a", "note b"))
+    assert memory.erase(fact.id, sources=True) == 3
+    assert seen(memory) == ["note kept"]
+
+
+def test_a_fork_outlives_its_original(memory, seen):
+    original = memory.remember("note")
+    memory.fork(original.id, "note fork")
+    assert memory.erase(original.id) == 1
+    assert seen(memory) == ["note fork"]
