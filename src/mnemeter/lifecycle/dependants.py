@@ -10,7 +10,7 @@ from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
 
 _ORIGINS = (trail.EVIDENCE, *trail.REVISIONS)
-_MENTIONS = ("mentions_entity", "mentioned_in")
+_MENTIONS = ("mentions_entity", "subject_entity", "object_entity")
 
 
 def with_dependants(session: Session, bucket: Bucket, seqs: Iterable[int]) -> set[int]:
@@ -39,18 +39,15 @@ def _underived(session: Session, bucket: Bucket, frontier: Sequence[int], doomed
 
 
 def _unmentioned(session: Session, bucket: Bucket, frontier: Sequence[int], doomed: set[int]) -> set[int]:
-    near = {other for _, other in _mentions(session, bucket, frontier)} - doomed
-    entities = records.select_seqs(
-        session, bucket, session.among("seq", sorted(near)), ("type = 'entity'", [])
-    )
-    return set(entities) - {seq for seq, other in _mentions(session, bucket, entities) if other not in doomed}
-
-
-def _mentions(session: Session, bucket: Bucket, seqs: Sequence[int]) -> list[tuple[int, int]]:
-    """Each of `seqs` with the other end of its mentions, whichever way they point."""
-    outward = trail.edges_at(session, bucket, "source", seqs, _MENTIONS)
-    inward = trail.edges_at(session, bucket, "target", seqs, _MENTIONS)
-    return [(edge.source, edge.target) for edge in outward] + [(edge.target, edge.source) for edge in inward]
+    """The entities that the frontier names and no survivor does, in any of their versions."""
+    named = {edge.target for edge in trail.edges_at(session, bucket, "source", frontier, _MENTIONS)} - doomed
+    orphans: set[int] = set()
+    for entity in named:
+        versions = trail.with_revisions(session, bucket, [entity])
+        mentions = trail.edges_at(session, bucket, "target", sorted(versions), _MENTIONS)
+        if all(edge.source in doomed for edge in mentions):
+            orphans |= versions
+    return orphans
 
 
 def drop_references(session: Session, bucket: Bucket, doomed: Sequence[int], now: int) -> None:

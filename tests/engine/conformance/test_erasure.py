@@ -84,3 +84,19 @@ def test_a_fork_outlives_its_original(memory, seen):
     memory.fork(original.id, "note fork")
     assert memory.erase(original.id) == 1
     assert seen(memory) == ["note fork"]
+
+
+def test_an_entity_goes_with_its_last_mention(memory):
+    def held():
+        return sorted(record.type for record in memory.list(retired=True))
+
+    observed = [
+        memory.capture("observation", {"subject": "Ann", "predicate": predicate, "object": "tea"}).record
+        for predicate in ("likes", "sells")
+    ]
+    (entity,) = memory.list(types=["entity"])
+    memory.supersede(entity.id, "Ann Lee")
+    assert memory.erase(observed[0].id) == 2
+    assert held() == ["entity", "entity", observed[1].type, "semantic"]
+    assert memory.erase(observed[1].id) == 4
+    assert held() == []
