@@ -65,6 +65,12 @@ def test_errors_and_silence_fail_and_later_scenarios_still_run(check, monkeypatc
     assert "KeyError: 'boom'" in result.stdout
 
 
+def test_an_engine_that_cannot_write_fails_with_a_report(check, monkeypatch):
+    monkeypatch.setattr("mnemeter.lifecycle.remembering.remember", None)
+    result, report = check("recall")
+    assert (result.exit_code, report["passed"], report["failures"]) == (1, False, 2)
+
+
 def test_an_interrupted_run_leaves_no_earlier_pass(check, monkeypatch):
     def interrupted(probe):
         raise KeyboardInterrupt

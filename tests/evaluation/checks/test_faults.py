@@ -25,7 +25,7 @@ FAULTS = {
     ),
     "revision": ("lifecycle.revision._retire", lambda *_: None, "recall gives only the new fact"),
     "decay": ("store.rows.Row.salience_at", lambda row, _: row.salience, "one half-life leaves a half"),
-    "trust": ("model.scope.View.sees", lambda *_: True, "a higher level is not found by id"),
+    "trust": ("store.records.visible_to", lambda _: ("1 = 1", []), "a higher level is not found by id"),
     "competence": ("recall.selection._merit", lambda *_: 0.5, "failures cost the lead"),
     "plan": ("model.learning._failed", lambda _: 0, "runs, failure rate and latency are kept"),
     "consolidation": (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from mnemeter import InvalidInput
+from mnemeter import EmbedderError, InvalidInput
 from mnemeter.evaluation.checks.probe import Clock, Observation, Probe, Scenario
 from mnemeter.evaluation.disposable import disposable_store
 
@@ -58,7 +58,12 @@ def _chosen(names: Sequence[str]) -> list[str]:
 def _require_embedder(embedder: str) -> None:
     """A model that cannot load means "could not run", which must not read as a fault of the engine."""
     with disposable_store(embedder=embedder) as memory:
-        memory.remember("The embedder works.")
+        try:
+            memory.remember("The embedder works.")
+        except EmbedderError:
+            raise
+        except Exception:
+            return  # any other fault is for the scenarios to meet and report
 
 
 def _run_suite(name: str, scenarios: Sequence[Scenario], embedder: str) -> SuiteResult:

@@ -1,5 +1,6 @@
 """Sensitivity and scope bound every read, write, edge and metric."""
 
+from collections.abc import Callable
 from functools import partial
 
 from mnemeter import InvalidInput, NotFound
@@ -27,7 +28,7 @@ def reads(probe: Probe) -> None:
 def writes(probe: Probe) -> None:
     secret = probe.memory.remember(HIGH, sensitivity="high")
     low = probe.memory.scope(max_sensitivity="low")
-    for name, call in {
+    calls: dict[str, Callable[[], object]] = {
         "supersede": partial(low.supersede, secret.id, LOW),
         "fork": partial(low.fork, secret.id, LOW),
         "contest": partial(low.contest, secret.id),
@@ -37,7 +38,8 @@ def writes(probe: Probe) -> None:
         "pin": partial(low.pin, secret.id),
         "audit": partial(low.audit, secret.id),
         "erase": partial(low.erase, secret.id),
-    }.items():
+    }
+    for name, call in calls.items():
         probe.refuses(f"low trust cannot {name} a high fact", call, NotFound)
     probe.refuses("nor write one", lambda: low.remember(OTHER, sensitivity="high"), InvalidInput)
     probe.equal("a revision keeps the level", probe.memory.supersede(secret.id, LOW).sensitivity, "high")
