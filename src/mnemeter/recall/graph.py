@@ -11,7 +11,7 @@ from mnemeter.engine import Engine
 from mnemeter.model import checks, limits
 from mnemeter.model.filters import Filters
 from mnemeter.model.graph import Edge, Graph, Node
-from mnemeter.model.record import Record
+from mnemeter.model.record import Hit, Record
 from mnemeter.model.scope import BucketName, View
 from mnemeter.recall.cache import IndexCache
 from mnemeter.recall.search import recall
@@ -121,7 +121,7 @@ def recall_graph(
     edges: object,
     hops: object,
     min_salience: object,
-    stubs: Callable[[int], list[Record]] | None,
+    stubs: Callable[[int], list[Hit]] | None,
 ) -> Graph:
     """`stubs` gives up to so many redacted records, for the places that real roots leave."""
     text = checks.string(query, "query", limits.QUERY_BYTES).strip()
@@ -145,7 +145,7 @@ def recall_graph(
     first = [node for node in walk.nodes.values() if node.root]
     rest = [node for node in walk.nodes.values() if not node.root]
     if stubs is not None and (spare := min(wanted - len(first), most_nodes - len(walk.nodes))):
-        first += [_root(stub, 0.0) for stub in stubs(spare)]
+        first += [_root(stub.record, 0.0) for stub in stubs(spare)]
     return Graph(nodes=first + rest, edges=joining, root_ids=[node.record.id for node in first])
 
 
