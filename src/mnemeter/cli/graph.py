@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (entity, relate, relations, graph):
-        app.command(command.__name__)(command)
+    app.command("entity")(entity)
+    app.command("relate")(relate)
+    app.command("relations")(relations)
+    app.command("graph")(graph)
 
 
 @shared_options
