@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from mnemeter.model.errors import Conflict, EmbedderError, InvalidInput, MnemeterError, NotFound, StoreError
-from mnemeter.model.record import Decay, Hit, Page, Record
+from mnemeter.model.graph import Capture, Edge, Graph
+from mnemeter.model.learning import Consolidation, Maintenance, Selection
+from mnemeter.model.metrics import Metrics
+from mnemeter.model.record import AuditEntry, Decay, Hit, Page, Record
 from mnemeter.model.scope import ALL, Scope
 
 if TYPE_CHECKING:
@@ -12,17 +15,25 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ALL",
+    "AuditEntry",
+    "Capture",
     "Conflict",
+    "Consolidation",
     "Decay",
+    "Edge",
     "EmbedderError",
+    "Graph",
     "Hit",
     "InvalidInput",
+    "Maintenance",
     "Memory",
+    "Metrics",
     "MnemeterError",
     "NotFound",
     "Page",
     "Record",
     "Scope",
+    "Selection",
     "StoreError",
     "reindex",
 ]

@@ -18,8 +18,9 @@ class LangGraph:
         self._vectors = vectors
         self._searching = False
         self._top_score: float | None = None
-        index = {"dims": vectors.dimensions, "embed": self._embed, "fields": ["text"]}
-        self._store = InMemoryStore(index=index)
+        self._store = InMemoryStore(
+            index={"dims": vectors.dimensions, "embed": self._embed, "fields": ["text"]}
+        )
 
     def add(self, items: Sequence[Item]) -> None:
         from langgraph.store.base import PutOp
