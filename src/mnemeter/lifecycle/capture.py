@@ -57,6 +57,8 @@ def capture(
     propose_fact: object,
 ) -> Capture:
     now, name = engine.now(), checks.label(kind, "kind")
+    if name == "tool_output":
+        content = captures.with_results_cut(content)
     body, extra = checks.json_value(content, "content"), checks.json_object(context, "context")
     moment = from_micros(now if at is None else to_micros(at, "at"))
     reading = captures.read(

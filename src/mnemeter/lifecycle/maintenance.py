@@ -18,6 +18,8 @@ def maintain(engine: Engine, view: View, *, dry_run: object) -> Maintenance:
     learned = consolidate(engine, view, dry_run=only_looking)  # first, while the episodes are still there
     scopes = _with_policy(engine, view) if unscoped(view) else [view]
     pruned = sum(len(pruning.prune(engine, scope, dry_run=only_looking)) for scope in scopes)
+    if not only_looking:
+        engine.recalls.flush()
     return Maintenance(consolidation=learned, pruned=pruned, dry_run=only_looking)
 
 

@@ -11,6 +11,10 @@ from typing import Any
 
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
+from mnemeter.model.messages import fit_result, json_text
+
+# The payload holds a result more than once, and JSON's escapes add to it.
+_RESULT_BYTES = limits.JSON_BYTES // 8
 
 Json = dict[str, Any]
 
@@ -195,3 +199,20 @@ def _strings(holder: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _words(key: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(key)]
+
+
+def with_results_cut(content: object) -> object:
+    """An oversized tool result is cut and marked, where any other oversized input is refused."""
+    if not isinstance(content, Mapping):
+        return content
+    if isinstance(calls := content.get("calls"), list) and calls:
+        return {**content, "calls": [_result_cut(call, _RESULT_BYTES // len(calls)) for call in calls]}
+    return _result_cut(content, _RESULT_BYTES)
+
+
+def _result_cut(call: object, limit: int) -> object:
+    if not isinstance(call, Mapping) or "result" not in call:
+        return call
+    text = json_text(call["result"])
+    fitted = fit_result(text, limit)
+    return call if fitted == text else {**call, "result": fitted}

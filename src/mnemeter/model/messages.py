@@ -79,12 +79,12 @@ def _text(raw: Mapping[str, Any], parts: list[Any], role: str) -> str:
     lines = [*map(_part_text, parts), *map(_call_text, calls)]
     text = "\n".join(line for line in lines if line)
     if role == "tool":
-        return _fit(text, limits.TEXT_BYTES)
+        return fit_result(text, limits.TEXT_BYTES)
     if len(text) > limits.TEXT_BYTES // 4 and any(map(_is_tool_result, parts)):
         # Tool results give way to the words that were sent beside them.
         share = limits.TEXT_BYTES // (2 * sum(map(_is_tool_result, parts)))
         fitted = (
-            _fit(line, share) if _is_tool_result(part) else line
+            fit_result(line, share) if _is_tool_result(part) else line
             for part, line in zip(parts + calls, lines, strict=True)
         )
         return "\n".join(line for line in fitted if line)
@@ -125,7 +125,7 @@ def _part_text(part: Any, depth: int = 0) -> str:
         if isinstance(part.get(name), str):
             return str(part[name])
     # Images, audio and files leave a mark, and their bytes stay out.
-    return f"[{kind.removeprefix('input_').removesuffix('_url')}]" if kind else _json(part)
+    return f"[{kind.removeprefix('input_').removesuffix('_url')}]" if kind else json_text(part)
 
 
 def _call_text(call: Any) -> str:
@@ -133,10 +133,10 @@ def _call_text(call: Any) -> str:
     if not isinstance(function, Mapping):
         raise InvalidInput("a tool call must be a dict with a name and arguments.")
     arguments = next((function[name] for name in ("arguments", "input", "args") if name in function), "")
-    return f"[tool call] {function.get('name', '')}({_json(arguments)})"
+    return f"[tool call] {function.get('name', '')}({json_text(arguments)})"
 
 
-def _json(value: Any) -> str:
+def json_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     try:
@@ -145,7 +145,7 @@ def _json(value: Any) -> str:
         raise InvalidInput("a tool's data cannot be written as JSON; pass it as text.") from None
 
 
-def _fit(result: str, limit: int) -> str:
+def fit_result(result: str, limit: int) -> str:
     """A tool's output is not the caller's to mend, so it is made storable instead of refused."""
     data = result[: limit + 1].replace("\0", "\u2400").encode(errors="replace")
     if len(data) <= limit:

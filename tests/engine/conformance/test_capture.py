@@ -105,3 +105,8 @@ def test_a_bad_capture_stores_nothing(memory, kind, content):
     with pytest.raises(InvalidInput):
         memory.capture(kind, content)
     assert memory.list().items == []
+
+
+def test_an_oversized_tool_result_is_cut_and_marked(memory):
+    record = memory.capture("tool_output", {"tool": "cat", "result": 'a "line"\n' * 200_000}).record
+    assert record.payload["tool_graph"][0]["result"].endswith("over the size limit]")
