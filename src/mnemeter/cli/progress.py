@@ -13,7 +13,7 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 def progress_of(unit: str) -> Iterator[Callable[[str, int, int], None]]:
     """Call it with a step's name, the units done and their total.
 
-    A terminal gets a bar. A log gets a line as each step starts, and more while it runs long.
+    A terminal gets a bar. A log gets a line as each step starts and ends, and more while it runs long.
     """
     from rich.console import Console
     from rich.markup import escape
@@ -27,7 +27,8 @@ def progress_of(unit: str) -> Iterator[Callable[[str, int, int], None]]:
         def show(step: str, done: int, total: int) -> None:
             nonlocal logged_step, logged_at
             bar.update(task, description=escape(inert(step)), completed=done, total=total)
-            if bar.disable and (step != logged_step or monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES):
+            overdue = monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES
+            if bar.disable and (step != logged_step or done == total or overdue):
                 note(f"{step}: {done:,} of {total:,} {unit}")
                 logged_step, logged_at = step, monotonic()
 
