@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from postgres_server import PostgresServer
 
 
 def isolate(patch, data_home):
@@ -38,6 +39,32 @@ def test_data():
     if not Path(folder).is_dir():
         pytest.fail(f"MNEMETER_TEST_DATA names {folder}, which is not a folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if not os.environ.get("MNEMETER_TEST_POSTGRES_BIN"):
+        pytest.skip("needs PostgreSQL with pgvector: set MNEMETER_TEST_POSTGRES_BIN to the folder of initdb")
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """A fresh schema."""
+    from mnemeter.store.postgres import temporary_schema
+
+    with temporary_schema(postgres_server.url) as url:
+        yield url
+        postgres_server.start()  # in case the test left it stopped
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, tmp_path):
+    """Where a new store may go, on each backend in turn."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return str(tmp_path / "store" / "memory.db")
 
 
 def refuse_skip(report):

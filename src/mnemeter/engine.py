@@ -12,7 +12,7 @@ from mnemeter.model.errors import EmbedderError, InvalidInput
 from mnemeter.model.times import to_micros
 from mnemeter.store.database import Database, Session
 from mnemeter.store.location import Location, open_database
-from mnemeter.store.settings import Settings, read_settings, write_settings
+from mnemeter.store.settings import Settings, lock_settings, read_settings, write_settings
 from mnemeter.store.usage import CountingDatabase, RecallCounts
 
 Clock = Callable[[], datetime]
@@ -62,6 +62,8 @@ class Engine:
 def claim_embedder(session: Session, encoder: Encoder, dimensions: int) -> Settings:
     """In a write: record the embedder of a store's first vectors, and refuse any other."""
     settings = read_settings(session)
+    if settings.dimensions is None:  # a writer to another bucket may be claiming it too
+        settings = lock_settings(session)
     require_same_embedder(settings, encoder, dimensions)
     if settings.embedder is None or settings.dimensions is None:
         settings = settings._replace(embedder=encoder.name, dimensions=dimensions)

@@ -1,4 +1,4 @@
-"""The conformance tests reach a store only through these fixtures; parametrise `open_memory` for another."""
+"""The conformance tests reach a store only through these fixtures; override `store` for another."""
 
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -31,11 +31,16 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def open_memory(path, clock):
+def store(path):
+    return path
+
+
+@pytest.fixture
+def open_memory(store, clock):
     """Opens the test's one store, as often as it is called."""
     with ExitStack() as opened:
         yield lambda **options: opened.enter_context(
-            Memory(path, **{"embedder": "hashing", "clock": clock} | options)
+            Memory(store, **{"embedder": "hashing", "clock": clock} | options)
         )
 
 

@@ -37,7 +37,7 @@ def reindex(
 def _rebuild(database: Database, encoder: Encoder, progress: Callable[[int, int], object]) -> int:
     # Before any change, so that an embedder that cannot be had discards no earlier run's work.
     dimensions = len(encoder.encode_query("dimensions").vector)
-    with database.write() as session:
+    with database.write(alone=True) as session:
         settings = read_settings(session)
         generation = settings.generation + 1
         sample = session.rows("SELECT vector FROM passages WHERE generation = ? LIMIT 1", [generation])
@@ -45,7 +45,7 @@ def _rebuild(database: Database, encoder: Encoder, progress: Callable[[int, int]
             passages.drop_generation(session, generation)
             write_settings(session, settings._replace(next_embedder=encoder.name))
     while True:
-        with database.write() as session:
+        with database.write(alone=True) as session:
             _require_still_wanted(session, encoder, generation)
             total = int(session.rows("SELECT count(*) FROM records")[0][0])
             left = [(bucket, _count_left(session, bucket, generation)) for bucket in list_buckets(session)]
@@ -79,7 +79,7 @@ def _advance(database: Database, bucket: Bucket, encoder: Encoder, generation: i
     with database.read() as session:
         _, rows = _next_batch(session, bucket, generation)
     encoded = dict(zip((row.seq for row in rows), encode_rows(encoder, rows), strict=True))
-    with database.write() as session:
+    with database.write(alone=True) as session:
         _require_still_wanted(session, encoder, generation)
         if not find_bucket(session, bucket.name) or lock_bucket(session, bucket.name).id != bucket.id:
             return 0

@@ -9,6 +9,9 @@ from typing import Any, Protocol
 Clause = tuple[str, list[Any]]
 """A piece of SQL and its parameters."""
 
+BRIEF_WAIT_MS = 100
+CLOSED = "This Memory is closed; open a new one."
+
 
 class Session(Protocol):
     """One transaction."""
@@ -28,8 +31,12 @@ class Database(Protocol):
     def read(self) -> AbstractContextManager[Session]:
         """A consistent snapshot that takes no write lock."""
 
-    def write(self) -> AbstractContextManager[Session]:
-        """A transaction that is durable once the block ends, and undone if it raises."""
+    def write(self, *, wait: bool = True, alone: bool = False) -> AbstractContextManager[Session]:
+        """A transaction that is durable once the block ends, and undone if it raises.
+
+        Without `wait`, a lock held beyond `BRIEF_WAIT_MS` is a StoreError. Other buckets' writers may run
+        beside it, unless it asks to be `alone`.
+        """
 
     def erase(self) -> AbstractContextManager[Session]:
         """A write after which what it deleted is scrubbed from disk, as far as the backend can."""

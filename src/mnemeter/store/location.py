@@ -1,10 +1,12 @@
 """Which store a location means."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
-from mnemeter.model.errors import InvalidInput
+from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store.database import Database
+from mnemeter.store.postgres_url import is_postgres, parse_url
 
 Location = str | os.PathLike[str] | None
 
@@ -25,10 +27,29 @@ def resolve_location(location: Location) -> str:
     return path
 
 
+def shown_location(location: Location) -> str:
+    """The location without any password."""
+    resolved = resolve_location(location)
+    return str(parse_url(resolved)) if is_postgres(resolved) else resolved
+
+
+def require_postgres_driver() -> None:
+    if not (find_spec("psycopg") and find_spec("psycopg_pool")):
+        raise StoreError("PostgreSQL needs a driver: pip install 'mnemeter[postgres]'.")
+
+
 def open_database(location: Location) -> Database:
     resolved = resolve_location(location)
+    if is_postgres(resolved):
+        require_postgres_driver()
+        from mnemeter.store.postgres import PostgresDatabase
+
+        return PostgresDatabase(resolved)
     if "://" in resolved:
-        raise InvalidInput(f"Cannot open a {resolved.split('://')[0]}:// location; give the path of a file.")
+        scheme = resolved.split("://")[0]
+        raise InvalidInput(
+            f"Cannot open a {scheme}:// location; give the path of a file or a postgresql:// URL."
+        )
     from mnemeter.store.sqlite import SqliteDatabase
 
     return SqliteDatabase(resolved)

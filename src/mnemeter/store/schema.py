@@ -5,6 +5,7 @@ changes: add another. Times are microseconds since 1970 UTC.
 """
 
 import secrets
+from collections.abc import Callable
 
 from mnemeter.model.errors import StoreError
 from mnemeter.store.database import Session
@@ -95,11 +96,11 @@ def refuse_newer(version: int, where: str) -> None:
         )
 
 
-def migrate(session: Session, version: int) -> int:
+def migrate(session: Session, version: int, translate: Callable[[str], str] = str) -> int:
     """Bring a store at `version` up to date inside the caller's transaction; return the new version."""
     for migration in MIGRATIONS[version:]:
         for statement in migration:
-            session.run(statement)
+            session.run(translate(statement))
     if version == 0:
         session.run("INSERT INTO settings (salt, generation) VALUES (?, 0)", [secrets.token_bytes(16)])
     return len(MIGRATIONS)

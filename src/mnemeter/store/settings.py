@@ -25,5 +25,11 @@ def read_settings(session: Session) -> Settings:
     return Settings(*session.rows(f"SELECT {', '.join(Settings._fields)} FROM settings")[0])
 
 
+def lock_settings(session: Session) -> Settings:
+    """The settings, which no other writer can change until commit."""
+    session.run("UPDATE settings SET generation = generation")
+    return read_settings(session)
+
+
 def write_settings(session: Session, settings: Settings) -> None:
     session.run(f"UPDATE settings SET {', '.join(f'{name} = ?' for name in Settings._fields)}", settings)

@@ -14,7 +14,7 @@ from typing import Any
 
 from mnemeter.model.errors import StoreError
 from mnemeter.store import schema
-from mnemeter.store.database import Clause, Session
+from mnemeter.store.database import BRIEF_WAIT_MS, CLOSED, Clause, Session
 
 IN_MEMORY = ":memory:"
 APPLICATION_ID = 0x6D6E656D  # "mnem"
@@ -74,9 +74,13 @@ class SqliteDatabase:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def write(self, *, wait: bool = True, alone: bool = False) -> Iterator[Session]:
+        """A writer is always alone here."""
         with self._turn, self._connection() as connection:
-            with _transaction(connection, "BEGIN IMMEDIATE") as session:
+            with (
+                nullcontext() if wait else _waiting_at_most(connection, BRIEF_WAIT_MS),
+                _transaction(connection, "BEGIN IMMEDIATE") as session,
+            ):
                 yield session
                 pending = session.rows("SELECT scrubs_pending FROM settings")[0][0]
             if pending:
@@ -113,7 +117,7 @@ class SqliteDatabase:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         if self._closed:
-            raise StoreError("This Memory is closed; open a new one.")
+            raise StoreError(CLOSED)
         if self._pid != os.getpid() and not self._in_memory:
             # A connection must not be used, or even closed, on the far side of a fork.
             self._inherited += self._idle
@@ -239,13 +243,19 @@ def _scrub(connection: sqlite3.Connection, pending: int, *, wait: float) -> bool
 
 def _empty_log(connection: sqlite3.Connection, wait: float) -> bool:
     deadline = time.monotonic() + wait
-    connection.execute(f"PRAGMA busy_timeout = {int(wait * 1000)}")
-    try:
+    with _waiting_at_most(connection, int(wait * 1000)):
         # Another connection's checkpoint makes this one return busy at once, whatever the timeout.
         while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             if time.monotonic() >= deadline:
                 return False
             time.sleep(0.01)
         return True
+
+
+@contextmanager
+def _waiting_at_most(connection: sqlite3.Connection, milliseconds: int) -> Iterator[None]:
+    connection.execute(f"PRAGMA busy_timeout = {milliseconds}")
+    try:
+        yield
     finally:
         connection.execute(f"PRAGMA busy_timeout = {int(_LOCK_WAIT_SECONDS * 1000)}")

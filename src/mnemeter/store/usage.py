@@ -54,7 +54,7 @@ class RecallCounts:
             if view.sees(project, level)
         )
 
-    def flush(self) -> None:
+    def flush(self, *, wait: bool = True) -> None:
         """Save the counts. If the store cannot be written, they wait for the next try."""
         with self._lock:
             counts, since = self._pending(), self._since
@@ -62,7 +62,7 @@ class RecallCounts:
         if not counts:
             return
         with suppress(StoreError):
-            with self._database.write() as session:
+            with self._database.write(wait=wait) as session:
                 for asker in sorted(counts):  # one order of locks for every process
                     _save(session, asker, counts[asker], since[asker])
             return
@@ -111,9 +111,9 @@ class CountingDatabase:
     def read(self) -> AbstractContextManager[Session]:
         return self._database.read()
 
-    def write(self) -> AbstractContextManager[Session]:
-        self._counts.flush()
-        return self._database.write()
+    def write(self, *, wait: bool = True, alone: bool = False) -> AbstractContextManager[Session]:
+        self._counts.flush(wait=wait)
+        return self._database.write(wait=wait, alone=alone)
 
     def erase(self) -> AbstractContextManager[Session]:
         self._counts.flush()
@@ -121,6 +121,6 @@ class CountingDatabase:
 
     def close(self) -> None:
         try:
-            self._counts.flush()
+            self._counts.flush(wait=False)
         finally:
             self._database.close()
