@@ -16,6 +16,7 @@ from mnemeter.cli import (
     feedback,
     fit,
     graph,
+    importing,
     label,
     learn,
     metrics,
@@ -44,6 +45,7 @@ COMMANDS = [
     revise,
     graph,
     check,
+    importing,
 ]
 
 _COULD_NOT_RUN = 2
