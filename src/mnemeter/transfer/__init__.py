@@ -1,0 +1,1 @@
+"""Moving memories into, out of and between stores, and checking a store."""

@@ -1,0 +1,47 @@
+"""Copying a SQLite store while it is in use."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from mnemeter.model.errors import InvalidInput, StoreError
+from mnemeter.store.location import Location, open_database, resolve_location
+
+
+def backup(path: str | Path, location: Location = None) -> int:
+    """Copy one moment of the store to a new file, and return the number of records in it."""
+    source, target = resolve_location(location), Path(path).expanduser()
+    if "://" in source:
+        raise InvalidInput("backup copies SQLite files. For PostgreSQL, use pg_dump or `mnemeter export`.")
+    if not Path(source).expanduser().is_file():
+        raise StoreError(f"There is no store file at {source}; check the location.")
+    # A log left by an earlier file of that name would be replayed into the copy.
+    for taken in (target, Path(f"{target}-wal")):
+        if os.path.lexists(taken):
+            raise InvalidInput(f"{taken} exists, and a backup never overwrites; choose another name.")
+    open_database(source).close()  # refuses a file that is not a store
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
+            partial = Path(folder, "store")
+            partial.touch(mode=0o600)
+            count = _copy(Path(source).expanduser(), partial)
+            target.touch(mode=0o600, exist_ok=False)  # claims the name against another backup
+            partial.replace(target)
+            return count
+    except (OSError, sqlite3.Error) as error:
+        raise StoreError(
+            f"Cannot back up to {target} ({error}); check the folder, its free space and `mnemeter doctor`."
+        ) from error
+
+
+def _copy(source: Path, target: Path) -> int:
+    with closing(sqlite3.connect(source, timeout=120)) as live, closing(sqlite3.connect(target)) as copy:
+        live.backup(copy)
+        if copy.execute("SELECT scrubs_pending FROM settings").fetchone()[0]:
+            copy.execute("VACUUM")  # or else the copy would keep traces of erased text
+        return int(copy.execute("SELECT count(*) FROM records").fetchone()[0])
