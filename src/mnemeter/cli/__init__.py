@@ -13,6 +13,7 @@ from mnemeter.cli import (
     drift,
     erase,
     evaluate,
+    export,
     feedback,
     fit,
     graph,
@@ -46,6 +47,7 @@ COMMANDS = [
     graph,
     check,
     importing,
+    export,
 ]
 
 _COULD_NOT_RUN = 2
