@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from mnemeter.cli import (
     check,
+    doctor,
     drift,
     erase,
     evaluate,
@@ -48,6 +49,7 @@ COMMANDS = [
     check,
     importing,
     export,
+    doctor,
 ]
 
 _COULD_NOT_RUN = 2
