@@ -24,9 +24,9 @@ def folded(fields: Mapping[str, Any]) -> Json:
     return {field_name(name): value for name, value in fields.items()}
 
 
-def json_values(text: str) -> Iterator[tuple[int, Any]]:
+def json_values(text: str, decoder: json.JSONDecoder | None = None) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its first line, which covers one document and JSONL alike."""
-    decoder, position, line, counted = json.JSONDecoder(), 0, 1, 0
+    decoder, position, line, counted = decoder or json.JSONDecoder(), 0, 1, 0
     while (gap := _GAP.match(text, position)) and gap.end() < len(text):
         line, counted = line + text.count("\n", counted, gap.end()), gap.end()
         try:

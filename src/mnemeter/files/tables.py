@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from mnemeter.files.objects import Row, field_name, json_objects
 from mnemeter.model import limits
@@ -39,11 +39,13 @@ def find_header(text: str, columns: Collection[str]) -> tuple[int, str] | None:
     return found
 
 
-def table_rows(text: str, name: object, columns: Collection[str]) -> Iterator[Row]:
+def table_rows(text: str | Iterable[str], name: object, columns: Collection[str]) -> Iterator[Row]:
     """A title above the header, empty rows and repeats of the header are passed over."""
-    if (found := find_header(text, columns)) is None:
+    lines = iter(io.StringIO(text, newline=None) if isinstance(text, str) else text)
+    head = list(islice(lines, _LINES_ABOVE_HEADER))
+    if (found := find_header("".join(head), columns)) is None:
         raise InvalidInput(f"{name} has no header row with a column named {' or '.join(columns)}. Add one.")
-    records = _records(text, name, *found)
+    records = _records(chain(head, lines), name, *found)
     header = [field_name(cell) for cell in next(records)[1]]
     if repeated := sorted({column for column in header if column and header.count(column) > 1}):
         raise InvalidInput(f"{name} has more than one column named {repeated[0]!r}. Keep one.")
@@ -58,9 +60,11 @@ def table_rows(text: str, name: object, columns: Collection[str]) -> Iterator[Ro
         yield place, {column: cell for column, cell in zip(header, cells, strict=False) if column}
 
 
-def _records(text: str, name: object, skipped: int, delimiter: str) -> Iterator[tuple[str, list[str]]]:
+def _records(
+    text: Iterable[str], name: object, skipped: int, delimiter: str
+) -> Iterator[tuple[str, list[str]]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
-    lines = islice(io.StringIO(text, newline=None), skipped, None)
+    lines = islice(text, skipped, None)
     # Strict, because an unclosed quote would otherwise swallow every row after it.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1

@@ -47,6 +47,8 @@ def parse_stamp(value: object, zone_name: str) -> datetime | None:
     # Nine or ten digits can only be seconds since 1970; 20240315 is a date.
     if re.fullmatch(r"[0-9]{9,10}(\.[0-9]+)?", text):
         return datetime.fromtimestamp(float(text), UTC)
+    if re.fullmatch(r"[0-9]{13}", text):  # milliseconds, as JavaScript writes them
+        return datetime.fromtimestamp(int(text) / 1000, UTC)
     return parse_moment(text or None, zone_name)
 
 

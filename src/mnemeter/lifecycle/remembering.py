@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mnemeter.embedding import Encoder
@@ -17,11 +17,16 @@ from mnemeter.model.record import TYPES, Record
 from mnemeter.model.scope import SENSITIVITIES, View, level
 from mnemeter.model.times import from_micros
 from mnemeter.store import records, trail
-from mnemeter.store.buckets import Bucket, lock_bucket
+from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
 from mnemeter.store.database import Clause, Session, any_of
 from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
+
+FIELDS = (
+    *("type", "key", "tags", "metadata", "sensitivity", "confidence", "at", "expires", "pinned"),
+    *("payload", "triple", "provenance", "valid_from", "valid_until", "decay", "thread"),
+)
 
 _DECAY = ("half_life", "salience_floor", "gain", "prunable")
 
@@ -51,12 +56,13 @@ class Writer:
 
     def repeat_of(self, row: Row, *, timed: bool = False) -> Row | None:
         """The current record that says the same as `row` and, if `timed`, at the same time."""
-        twins = records.select(
-            self.session, self.bucket, ("digest = ?", [self._digest(row)]), records.CURRENT
-        )
-        return next(
-            (twin for twin in twins if _same(twin, row, self.now) and (not timed or twin.at == row.at)), None
-        )
+        same_time: list[Clause] = [("at = ?", [row.at])] if timed else []
+        twins = self.twins(row, records.CURRENT, *same_time)
+        return next((twin for twin in twins if _same(twin, row, self.now)), None)
+
+    def twins(self, row: Row, *clauses: Clause) -> list[Row]:
+        """The records with the row's text, project, type, key and sensitivity."""
+        return records.select(self.session, self.bucket, ("digest = ?", [self._digest(row)]), *clauses)
 
     def absorb(self, stored: Row, repeat: Row, *also: str) -> Row:
         """What a repeat adds must not be lost. `also` names columns to take from it as they are."""
@@ -93,25 +99,108 @@ class Writer:
         return holders
 
 
-def remember(engine: Engine, view: View, text: object, *, evidence: object = None, **fields: Any) -> Record:
+@dataclass(frozen=True, slots=True)
+class Note:
+    """`remember`'s arguments, and the row that checking them gave."""
+
+    row: Row
+    fields: Mapping[str, Any]
+
+    @property
+    def timed(self) -> bool:
+        return self.fields.get("at") is not None
+
+
+class _NotEncoded(Exception):
+    """A note that looked like a repeat has to be stored after all."""
+
+
+def draft_note(view: View, now: int, note: object) -> Note:
+    if not isinstance(note, Mapping) or "text" not in note:
+        raise InvalidInput('A note must be a dict with a text, like {"text": "Likes tea"}.')
+    fields = {name: value for name, value in note.items() if name not in ("text", "evidence")}
     # A draft reads None as omitted, but here a missing sensitivity must not quietly become "low".
     level(fields.get("sensitivity", "low"))
     checks.choice(fields.get("type", "semantic"), "type", TYPES)
     checks.number(fields.get("confidence", 1), "confidence", 0, 1)
     checks.flag(fields.get("pinned", False), "pinned")
-    row = draft_row(view, engine.now(), text, **fields)
+    for name in fields:
+        checks.choice(name, "A field", FIELDS)
+    return Note(draft_row(view, now, note["text"], **fields), note)
+
+
+def remember(engine: Engine, view: View, text: object, **fields: Any) -> Record:
+    note = draft_note(view, engine.now(), {"text": text, **fields})
     encoder = engine.encoder()
-    (passages,) = encode_rows(encoder, [row])
+    (passages,) = encode_rows(encoder, [note.row])
     with engine.database.write() as session:
         writer = Writer(session, lock_bucket(session, view.bucket), view, encoder, engine.now())
-        cited = cite(session, view, row, evidence)
-        if repeat := writer.repeat_of(row, timed=fields.get("at") is not None):
-            row = writer.absorb(repeat, row, *(() if fields.get("decay") is None else _DECAY))
-        else:
-            writer.store(row, passages)
-        edges = (trail.EdgeRow(row.seq, "derived_from", source.seq, 1.0, writer.now) for source in cited)
-        trail.link(session, writer.bucket, *(edge for edge in edges if edge.target != row.seq))
+        row = _save(writer, note, passages)
     return row.to_record(view.bucket, writer.now)
+
+
+def remember_many(engine: Engine, view: View, notes: object) -> list[Record]:
+    now, drafts = engine.now(), []
+    for position, note in enumerate(checks.items(notes, "notes", limits.MESSAGES)):
+        try:
+            drafts.append(draft_note(view, now, note))
+        except InvalidInput as error:
+            raise InvalidInput(f"notes[{position}]: {error} No note was stored.") from None
+    rows, _ = save_notes(engine, view, drafts)
+    return [row.to_record(view.bucket, engine.now()) for row in rows]
+
+
+def save_notes(engine: Engine, view: View, notes: Sequence[Note]) -> tuple[list[Row], int]:
+    """Each note's row as the one transaction leaves it, and how many rows are new."""
+    if not notes:
+        return [], 0
+    encoder = engine.encoder()
+    # Passages depend on nothing but the text and its time.
+    encoded: dict[tuple[str, int], list[Passage]] = {}
+    while True:
+        wanted = {(row.text, row.at): row for row in _likely_new(engine, view, notes)}
+        missing = {said: row for said, row in wanted.items() if said not in encoded}
+        encoded.update(zip(missing, encode_rows(encoder, list(missing.values())), strict=True))
+        try:
+            with engine.database.write() as session:
+                bucket = lock_bucket(session, view.bucket)
+                writer, size = Writer(session, bucket, view, encoder, engine.now()), bucket.size
+                seqs = [_save(writer, note, encoded.get((note.row.text, note.row.at))).seq for note in notes]
+                stored = records.by_seq(session, bucket, seqs)
+                return [stored[seq] for seq in seqs], bucket.size - size
+        except _NotEncoded:
+            continue  # another writer retired a repeat; encode it outside the lock
+
+
+def _likely_new(engine: Engine, view: View, notes: Sequence[Note]) -> list[Row]:
+    """The rows that repeat nothing stored, or whose twin an earlier one of them may supersede."""
+    with engine.database.read() as session:
+        if (bucket := find_bucket(session, view.bucket)) is None:
+            return [note.row for note in notes]
+        reader = Writer(session, bucket, view, engine.encoder(), engine.now())
+        new, keys, working = [], set[str | None](), False
+        for note in notes:
+            row = note.row
+            unsettled = (row.key is not None and row.key in keys) or (working and row.type == "working")
+            if unsettled or reader.repeat_of(row, timed=note.timed) is None:
+                new.append(row)
+                keys.add(row.key)
+                working |= row.type == "working"
+        return new
+
+
+def _save(writer: Writer, note: Note, passages: Sequence[Passage] | None) -> Row:
+    row = replace(note.row, provenance=list(note.row.provenance))  # a retry needs the draft as it was
+    cited = cite(writer.session, writer.view, row, note.fields.get("evidence"))
+    if repeat := writer.repeat_of(row, timed=note.timed):
+        row = writer.absorb(repeat, row, *(() if note.fields.get("decay") is None else _DECAY))
+    elif passages is None:
+        raise _NotEncoded
+    else:
+        writer.store(row, passages)
+    edges = (trail.EdgeRow(row.seq, "derived_from", source.seq, 1.0, writer.now) for source in cited)
+    trail.link(writer.session, writer.bucket, *(edge for edge in edges if edge.target != row.seq))
+    return row
 
 
 def cite(session: Session, view: View, row: Row, evidence: object) -> list[Row]:

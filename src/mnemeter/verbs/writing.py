@@ -61,6 +61,10 @@ class Writing(Verbs):
             thread=thread,
         )
 
+    def remember_many(self, notes: Sequence[Mapping[str, Any]]) -> Records:
+        """Save dicts of `remember`'s arguments in order, all or none. Repeats are not encoded again."""
+        return remembering.remember_many(self._engine, self._view, notes)
+
     def add_messages(
         self, messages: Iterable[Mapping[str, Any]], *, thread: str, sensitivity: str = "low"
     ) -> Records:

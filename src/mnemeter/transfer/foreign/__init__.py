@@ -1,0 +1,1 @@
+"""Import what people already have: tables, JSON, chats, Markdown, text and Mem0's output."""
