@@ -28,21 +28,26 @@ def run_check(
     *,
     output_dir: Annotated[Path, typer.Option(help="Where report.json goes.")] = Path("mnemeter-check"),
     embedder: Annotated[str, typer.Option(help="The embedder of the disposable stores.")] = "hashing",
+    db: Annotated[
+        str | None, typer.Option(metavar="URL", help="Run in temporary schemas of this PostgreSQL database.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check the engine's behaviour on disposable stores, and write a report."""
     from mnemeter.evaluation.checks import run_suites
     from mnemeter.evaluation.checks.report import write_report
+    from mnemeter.evaluation.disposable import disposables_in
 
-    pending = run_suites(suites or (), embedder=embedder)
-    path = output_dir / "report.json"
-    # Finds a wrong folder early, and leaves no earlier pass behind if this run is cut short.
-    write_report([], path, embedder=embedder)
-    results = []
-    for result in pending:
-        results.append(result)
-        if not as_json:
-            _print_suite(result)
+    with disposables_in(db):
+        pending = run_suites(suites or (), embedder=embedder)
+        path = output_dir / "report.json"
+        # Finds a wrong folder early, and leaves no earlier pass behind if this run is cut short.
+        write_report([], path, embedder=embedder)
+        results = []
+        for result in pending:
+            results.append(result)
+            if not as_json:
+                _print_suite(result)
     document = write_report(results, path, embedder=embedder)
     if as_json:
         print_json(document)

@@ -58,7 +58,11 @@ def run_eval(
         float | None, typer.Option(help="With --baseline, also exit 1 on any drop larger than this.")
     ] = None,
     db: Annotated[
-        str | None, typer.Option(metavar="LOCATION", help="The live store that the gold list labels.")
+        str | None,
+        typer.Option(
+            metavar="LOCATION",
+            help="The live store that the gold list labels, or a PostgreSQL database to run a data set in.",
+        ),
     ] = None,
     tenant: Annotated[str | None, typer.Option(help=_FOR_ROWS.format("tenant"))] = None,
     user: Annotated[str | None, typer.Option(help=_FOR_ROWS.format("user"))] = None,

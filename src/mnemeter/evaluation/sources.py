@@ -12,12 +12,14 @@ from pathlib import Path
 from mnemeter.evaluation.data import Dataset
 from mnemeter.evaluation.datasets import load_dataset
 from mnemeter.evaluation.datasets.download import locomo_file
+from mnemeter.evaluation.disposable import disposables_in
 from mnemeter.evaluation.own.gold import looks_like_gold, read_gold
 from mnemeter.evaluation.own.live import LiveStore, open_store
 from mnemeter.evaluation.own.snapshot import Snapshot, take_snapshot
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.model.errors import InvalidInput
 from mnemeter.store.location import Location
+from mnemeter.store.postgres_url import is_postgres
 
 _log = logging.getLogger("mnemeter")
 _UNMATCHED_SHOWN = 20
@@ -42,12 +44,19 @@ def open_source(
     timezone: str = "UTC",
     audit: Path | None = None,
 ) -> Iterator[Source]:
-    """With `db`, `dataset` is a gold list, and `scope` and `timezone` fill in what its rows leave out."""
+    """With `db`, `dataset` is a gold list, and `scope` and `timezone` fill in what its rows leave out.
+
+    A self-contained data set with a PostgreSQL `db` runs there instead, in schemas that are removed after.
+    """
     scope = {name: value for name, value in (scope or {}).items() if value is not None}
     if db is None:
         if scope:
             raise InvalidInput(f"--{min(scope).replace('_', '-')} chooses part of a live store. Add --db.")
         yield Source(_load(dataset, audit))
+        return
+    if is_postgres(db) and not scope and (whole := _self_contained(dataset, audit)):
+        with disposables_in(str(db)):
+            yield Source(whole)
         return
     if dataset is None:
         raise InvalidInput(
@@ -73,6 +82,15 @@ def snapshot_of(store: LiveStore, gold: Path, scope: Mapping[str, str], timezone
     if (more := len(snapshot.unmatched) - _UNMATCHED_SHOWN) > 0:
         _log.warning("%d more labels match nothing.", more)
     return snapshot
+
+
+def _self_contained(name: str | PathLike[str] | None, audit: Path | None) -> Dataset | None:
+    try:
+        return _load(name, audit)
+    except InvalidInput:
+        if name is not None and looks_like_gold(Path(name).expanduser()):
+            return None
+        raise
 
 
 def _load(name: str | PathLike[str] | None, audit: Path | None) -> Dataset:

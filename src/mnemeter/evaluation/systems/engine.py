@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Any
 
 from mnemeter import ALL, Hit, Memory
 from mnemeter.evaluation.data import Item, Query, Trust
+from mnemeter.evaluation.disposable import disposable_store
 from mnemeter.model import limits
 
 # The clock of a haystack without times. Fixed, so that runs repeat.
@@ -24,7 +26,9 @@ def _destination(item: Item) -> tuple[str | None, str | None, str]:
 class Mnemeter:
     def __init__(self, embedder: str | None = None) -> None:
         self._now = self._end = _UNDATED
-        self._memory = Memory(":memory:", embedder=embedder, clock=lambda: self._now)
+        self._opened = ExitStack()
+        store = disposable_store(embedder=embedder, clock=lambda: self._now, in_memory=True)
+        self._memory = self._opened.enter_context(store)
         # Several items share a record when one repeats another exactly.
         self._item_ids: dict[str, list[str]] = {}
         self._top_score = 0.0
@@ -58,7 +62,7 @@ class Mnemeter:
         return self._top_score
 
     def close(self) -> None:
-        self._memory.close()
+        self._opened.close()
 
     def _add_messages(self, view: Memory, items: list[Item], thread: str, sensitivity: str) -> None:
         self._now = max(item.at or self._end for item in items)
