@@ -11,6 +11,7 @@ from typing import Literal
 
 from mnemeter.embedding.protocol import Encoded
 from mnemeter.embedding.vector_encoder import VectorEncoder
+from mnemeter.text.marks import break_mark_runs
 
 _BUCKETS = 128
 _WORD = re.compile(r"\w+")
@@ -43,7 +44,7 @@ class KeywordsEncoder:
 
 def _bucket_counts(text: str) -> list[int]:
     counts = [0] * _BUCKETS
-    for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+    for word in _WORD.findall(unicodedata.normalize("NFKC", break_mark_runs(text)).casefold()):
         counts[_bucket(word)] += 1
     return counts
 

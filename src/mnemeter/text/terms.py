@@ -11,6 +11,8 @@ from zlib import crc32
 
 import Stemmer
 
+from mnemeter.text.marks import break_mark_runs
+
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: written without spaces, or with particles attached.
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
@@ -34,7 +36,7 @@ def fold(text: str) -> str:
     """Without differences of case, width or accent."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", break_mark_runs(text)).casefold())
     return unicodedata.normalize("NFC", bare)
 
 
