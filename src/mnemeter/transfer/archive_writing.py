@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -49,7 +48,7 @@ def export_archive(
     if path.exists() and not (path.is_file() and _replaceable(path)):
         raise InvalidInput(f"{path} exists and is not an earlier export; choose another name or remove it.")
     with replacing(path) as file:
-        os.chmod(file.name, 0o600)
+        Path(file.name).chmod(0o600)
         return write_archive(file, location, tenant=tenant, user=user, progress=progress)
 
 

@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -58,11 +59,7 @@ class Diagnosis(Result):
 def diagnose(location: Location = None, embedder: str | None = None) -> Diagnosis:
     resolved, stored = resolve_location(location), None
     try:
-        if (
-            "://" not in resolved
-            and resolved != ":memory:"
-            and not os.path.exists(os.path.expanduser(resolved))
-        ):
+        if "://" not in resolved and resolved != ":memory:" and not Path(resolved).expanduser().exists():
             raise StoreError(f"There is no store at {resolved}; check --db. `mnemeter remember` creates one.")
         with closing(open_database(resolved)) as database, database.read() as session:
             stored = read_settings(session)
@@ -196,6 +193,6 @@ def _bad_segments(session: Session, bucket: Bucket, generation: int) -> int:
             bad += 1
             continue
         # A record's state may rightly have changed since packing; its passages may not.
-        pairs = [(packed.records["seq"], rows.records["seq"]), *zip(packed[2:], rows[2:], strict=True)]
-        bad += not all(np.array_equal(old, new) for old, new in pairs)
+        same = np.array_equal(packed.records["seq"], rows.records["seq"])
+        bad += not (same and all(map(np.array_equal, packed[2:], rows[2:])))
     return bad
