@@ -100,3 +100,8 @@ def test_remember_many(db, monkeypatch):
         memory.remember_many(notes)
         assert [row.text for row in encoded] == ["A", "B"]
     assert [note.text for note in held(db)] == ["B", "C"]
+
+
+def test_a_fence_around_a_table_is_no_row(run, db):
+    run("a.csv", '```csv\ntext\n"a\n```\nb"\n```\n')
+    assert [note.text for note in held(db)] == ["a\n```\nb"]

@@ -71,13 +71,8 @@ def import_files(
 def _restore(shared: Shared, path: Path) -> dict[str, Any]:
     from mnemeter.transfer.archive import import_archive
 
-    with progress_of("bytes") as show:
-        imported = import_archive(
-            path,
-            shared.db,
-            embedder=shared.embedder,
-            progress=lambda done, total: show("Storing", done, total),
-        )
+    with progress_of("records") as show:
+        imported = import_archive(path, shared.db, embedder=shared.embedder, progress=show)
     return {"stored": imported.stored, "unchanged": imported.unchanged}
 
 

@@ -67,6 +67,8 @@ def source_rows(source: Source, format: str | None, text_columns: Sequence[str])
         head = list(islice(file, 50))
         lines: Iterable[str] = chain(head, file)
         format = format or FORMATS.get(path.suffix.lower())
+        if format != "text" and head and head[0].startswith("```"):  # copied from a chat with its fence
+            lines = _unfenced(lines)
         if format in (None, "csv") and is_json("".join(head)):
             format = "json"
         if format == "json":
@@ -78,6 +80,14 @@ def source_rows(source: Source, format: str | None, text_columns: Sequence[str])
             yield from ((f"{path}, line {line}", note) for line, note in prose_notes(lines, source.name))
         else:
             raise InvalidInput(f"Cannot tell what {path} holds. Give --format csv, json or text.")
+
+
+def _unfenced(lines: Iterable[str]) -> Iterator[str]:
+    """Fence lines become blank, keeping line numbers. One within a quoted cell is text."""
+    quoted = False
+    for line in lines:
+        yield "\n" if line.startswith("```") and not quoted else line
+        quoted ^= bool(line.replace('\\"', "").count('"') % 2)
 
 
 def _json_rows(value: Any, source: Source, line: int, entry: str, depth: int) -> Iterator[Row]:
