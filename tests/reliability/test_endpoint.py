@@ -5,10 +5,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from reliability.intact import assert_intact
 
 from mnemeter import EmbedderError, Memory
 from mnemeter.embedding import endpoint
-from reliability.intact import assert_intact
 
 KEPT = "The spare key is under the blue pot."
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
+from reliability.intact import assert_intact
 
 from mnemeter import Memory, StoreError
-from reliability.intact import assert_intact
 
 KEPT = "The spare key is under the blue pot."
 

@@ -1,7 +1,8 @@
 import json
 
-from mnemeter import Memory
 from reliability import kills
+
+from mnemeter import Memory
 
 
 def test_killed_workers_lose_nothing(location, reliability_script):

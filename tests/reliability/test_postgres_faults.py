@@ -5,9 +5,9 @@ import sys
 from contextlib import contextmanager
 
 import pytest
+from reliability.intact import assert_intact
 
 from mnemeter import Memory, StoreError
-from reliability.intact import assert_intact
 
 KEPT = "The spare key is under the blue pot."
 TURNS = [{"role": "user", "content": f"turn{number}"} for number in range(20)]

@@ -2,10 +2,10 @@ import unicodedata
 from itertools import groupby
 
 import pytest
+from reliability import sizes
 
 from mnemeter.embedding import load_encoder
 from mnemeter.text import terms
-from reliability import sizes
 
 
 def test_input_just_past_each_limit_is_refused_under_a_memory_cap(location, reliability_script):
