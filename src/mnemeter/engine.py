@@ -32,13 +32,13 @@ class Engine:
         self.clock: Clock = clock or (lambda: datetime.now(UTC).astimezone())
         if embedder is None:
             embedder = os.environ.get("MNEMETER_EMBEDDER") or None
-        self._named = None if embedder is None else load_encoder(embedder)
+        self.named_encoder = None if embedder is None else load_encoder(embedder)
         self._loaded: dict[str | None, Encoder] = {}
         database = open_database(location)
         self.recalls = RecallCounts(database, enabled=count_recalls)
         self.database: Database = CountingDatabase(database, self.recalls)
         try:
-            if self._named is not None:
+            if self.named_encoder is not None:
                 self.encoder()
         except BaseException:
             self.database.close()
@@ -51,9 +51,9 @@ class Engine:
         """The embedder that was named, or else the store's. Another process may reindex at any time."""
         with self.database.read() as session:
             settings = read_settings(session)
-        if self._named is not None:
-            require_same_embedder(settings, self._named)
-            return self._named
+        if self.named_encoder is not None:
+            require_same_embedder(settings, self.named_encoder)
+            return self.named_encoder
         if settings.embedder not in self._loaded:
             self._loaded[settings.embedder] = load_encoder(settings.embedder)
         return self._loaded[settings.embedder]

@@ -81,7 +81,7 @@ def load(session: Session, bucket: Bucket, generation: int, start: int) -> Itera
         if start % SEGMENT_RECORDS == 0 and end <= bucket.size:
             sql = "SELECT data FROM segments WHERE bucket = ? AND generation = ? AND segment = ?"
             packed = session.rows(sql, [bucket.id, generation, number])
-        segment = _unpack(packed[0][0]) if packed else _from_rows(session, bucket, generation, start, end)
+        segment = unpack(packed[0][0]) if packed else from_rows(session, bucket, generation, start, end)
         if len(segment.records):
             yield segment
         start = end
@@ -114,7 +114,7 @@ def _pack(session: Session, bucket: Bucket, generation: int, numbers: Iterable[i
         passages = _select_passages(session, "count(*)", bucket, generation, start, end)[0][0]
         if not 0 < passages <= _MOST_PASSAGES:
             continue
-        records, names, *arrays = segment = _from_rows(session, bucket, generation, start, end)
+        records, names, *arrays = segment = from_rows(session, bucket, generation, start, end)
         packed_names = json.dumps(names, ensure_ascii=False).encode()
         sizes = len(records), passages, len(segment.terms), segment.vectors.shape[1], len(packed_names)
         data = b"".join(
@@ -126,7 +126,7 @@ def _pack(session: Session, bucket: Bucket, generation: int, numbers: Iterable[i
         )
 
 
-def _unpack(data: bytes) -> Segment:
+def unpack(data: bytes) -> Segment:
     records, passages, terms, dimensions, names = _HEADER.unpack_from(data)
     offset = _HEADER.size
 
@@ -147,7 +147,7 @@ def _unpack(data: bytes) -> Segment:
     )
 
 
-def _from_rows(session: Session, bucket: Bucket, generation: int, start: int, end: int) -> Segment:
+def from_rows(session: Session, bucket: Bucket, generation: int, start: int, end: int) -> Segment:
     names = {"": 0}
     records = [
         (

@@ -112,7 +112,7 @@ class _Import:
         """The one named, else the store's, else the source's."""
         with self._engine.database.read() as session:
             own = read_settings(session).embedder
-        if own or self._engine._named or not source:
+        if own or self._engine.named_encoder or not source:
             return self._engine.encoder()
         if "://" in source:
             raise InvalidInput(

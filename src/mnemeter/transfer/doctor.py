@@ -187,8 +187,8 @@ def _bad_segments(session: Session, bucket: Bucket, generation: int) -> int:
         ((data,),) = session.rows(f"SELECT data {where} AND segment = ?", [bucket.id, generation, number])
         start = number * segments.SEGMENT_RECORDS
         try:
-            packed = segments._unpack(data)
-            rows = segments._from_rows(session, bucket, generation, start, start + segments.SEGMENT_RECORDS)
+            packed = segments.unpack(data)
+            rows = segments.from_rows(session, bucket, generation, start, start + segments.SEGMENT_RECORDS)
         except (ValueError, struct.error):
             bad += 1
             continue
