@@ -94,12 +94,7 @@ def test_a_read_only_folder_is_named_and_left_alone(python, name, file_mode):
         assert_intact(path, [KEPT])
 
 
-UNNOTICED = pytest.mark.xfail(strict=True, reason="SQLite pads a last page that is cut short with zeros")
-
-
-@pytest.mark.parametrize(
-    "keep", [1, 50, 100, 16_384, 100_000, -16_384, pytest.param(-5_000, marks=UNNOTICED)]
-)
+@pytest.mark.parametrize("keep", [1, 50, 100, 16_384, 100_000, -16_384, -5_000])
 def test_a_truncated_file_is_reported_and_not_changed(tmp_path, keep):
     path = make_store(tmp_path / "memory.db", [f"note{number} " + "filler " * 300 for number in range(30)])
     os.truncate(path, keep % path.stat().st_size)

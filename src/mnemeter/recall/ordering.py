@@ -12,7 +12,7 @@ from mnemeter.recall.signals import Shortlist
 
 LIFT = "lift_"
 """Prefix of the entries in `Hit.signals` that say what each group of signals contributed."""
-_FOREIGN_KEYWORD_LIFT = 8.0
+_KEYWORDS_FIRST_LIFT = 8.0
 FEEDBACK_LIFT = 2.5
 """The most that feedback moves a logit either way: enough to settle a close call, not to beat an answer."""
 _FEEDBACK_STEEPNESS = 4.0  # one reinforcement gives two thirds of the lift, and each further one less
@@ -27,13 +27,13 @@ class Ranked(NamedTuple):
 
 def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
     signals, size = shortlist.signals, len(shortlist.seqs)
-    has_meaning = "meaning" in signals and not probe.question.foreign
+    has_meaning = "meaning" in signals and not probe.question.by_keywords
     model = model_for("tokens" if "tokens" in signals else "vectors" if has_meaning else "keywords")
     table = signal_table(signals, model.signals, size)
     fixed = {"identifier": IDENTIFIER_LIFT * signals["identifier"]}
-    if probe.question.foreign:
-        # Keywords decide. The vectors of text that the encoder cannot read only break ties.
-        fixed["foreign_keywords"] = _FOREIGN_KEYWORD_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
+    if probe.question.by_keywords:
+        # Keywords decide. Vectors that carry no meaning only break ties.
+        fixed["keywords_first"] = _KEYWORDS_FIRST_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
     if (feedback := probe.index.feedback(shortlist.seqs)).any():
         fixed["feedback"] = FEEDBACK_LIFT * np.tanh(_FEEDBACK_STEEPNESS * feedback)
     logits = model.logits(table) + sum(fixed.values())
@@ -44,9 +44,8 @@ def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
         name: lift[order] for name, lift in fixed.items()
     }
     names = [*(LIFT + group for group in lifts), *signals]
-    values = np.array([*lifts.values(), *(signal[order] for signal in signals.values())], np.float64).T.round(
-        4
-    )
+    columns = [*lifts.values(), *(signal[order] for signal in signals.values())]
+    values = np.array(columns, np.float64).T.round(4)
     return [
         Ranked(seq, passage, score, {name: value for name, value in zip(names, row, strict=True) if value})
         for seq, passage, score, row in zip(

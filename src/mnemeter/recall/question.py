@@ -31,11 +31,11 @@ class Question:
     utc_offset: int
     """Of the clock, in whose calendar the dates are meant."""
     cues: dict[str, float]
-    foreign: bool
-    """In a language that the default encoder does not know."""
+    by_keywords: bool
+    """Its vectors carry no meaning: they are hashed words, or the encoder does not know its language."""
 
 
-def read_question(text: str, encoded: Encoded, now: datetime) -> Question:
+def read_question(text: str, encoded: Encoded, now: datetime, *, hashed: bool = False) -> Question:
     dates = find_dates(text, now.date())
     folded = fold(text)
     exact = list(compounds(folded))
@@ -56,7 +56,7 @@ def read_question(text: str, encoded: Encoded, now: datetime) -> Question:
         dates=dates[:8],
         utc_offset=(now.utcoffset() or timedelta()) // timedelta(seconds=1) * SECOND,
         cues={name: float(bool(pattern.search(folded))) for name, pattern in QUESTION_CUES.items()},
-        foreign=encoded.token_spans is not None and _is_foreign(text, encoded),
+        by_keywords=hashed or (encoded.token_spans is not None and _is_foreign(text, encoded)),
     )
 
 

@@ -45,7 +45,7 @@ def recall(
     moment = engine.clock()
     now = to_micros(moment, "The clock's time")
     encoder = engine.encoder()
-    question = read_question(text, encoder.encode_query(text), moment)
+    question = read_question(text, encoder.encode_query(text), moment, hashed=encoder.name == "hashing")
     hits: list[Hit] = []
     for name, views in view.by_bucket().items():
         with indexes.using(name) as slot, engine.database.read() as session:

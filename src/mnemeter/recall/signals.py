@@ -58,10 +58,10 @@ def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> S
     if probe.vectors is not None:
         meaning, closeness = _meaning_signals(probe, pool, probe.vectors)
         signals |= meaning
-        passage_fit = passage_fit + (0.01 if probe.question.foreign else 1) * closeness
+        passage_fit = passage_fit + (0.01 if probe.question.by_keywords else 1) * closeness
     rough = sum(weight * signals[name] for name, weight in _FIRST_PASS.items() if name in signals)
     assert isinstance(rough, np.ndarray)
-    if probe.question.foreign:
+    if probe.question.by_keywords:
         rough = rough + 10 * signals["keywords"]
     promise = rough + _substance(probe, pool)
     chosen = np.sort(best(np.arange(pool.size), promise, max(candidates.EFFORT.shortlist, k)))
@@ -74,7 +74,7 @@ def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> S
     signals |= _traits(probe, short, leading)
     if probe.vectors is not None:
         signals |= _likeness(probe, short, leading, rough[chosen])
-    if probe.piece_weights is not None and not probe.question.foreign:
+    if probe.piece_weights is not None and not probe.question.by_keywords:
         read = ranked[np.arange(len(ranked)) - short.starts[short.owners] < _TOKEN_PASSAGES]
         signals |= token_signals(probe, short, read, fetch_tokens, signals["follows_question"])
     return Shortlist(short.seqs, leading, signals)

@@ -229,6 +229,7 @@ def _explaining(url: PostgresUrl) -> Iterator[None]:
     except psycopg.Error as error:
         state = error.sqlstate or "08"
         lost = isinstance(error, psycopg.OperationalError) and state.startswith(("08", "57P"))
+        lost |= error.diag.severity_nonlocalized == "PANIC"  # the commit may have reached the log
         raise _explained(
             url, error, _LOST if lost else _REMEDIES.get(state, "nothing was changed")
         ) from error

@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from mnemeter.store.database import BRIEF_WAIT_MS, CLOSED, Clause, Session
 IN_MEMORY = ":memory:"
 APPLICATION_ID = 0x6D6E656D  # "mnem"
 _LOCK_WAIT_SECONDS = 120.0
+_PAGE_BYTES = 16384  # a turn's row is about 2 KB, and would leave half of a 4 KB page empty
 _SCRUB_WAIT_SECONDS = 5.0
 _REMEDIES = {
     "SQLITE_BUSY": "another process has held the write lock for too long; stop it or try again",
@@ -160,8 +161,7 @@ class SqliteDatabase:
         with self._connection() as connection:
             if self._version(connection) == len(schema.MIGRATIONS):
                 return
-            # A turn's row is about 2 KB, and would leave half of a 4 KB page empty.
-            connection.execute("PRAGMA page_size = 16384")
+            connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             _enable_wal(connection)
             with _transaction(connection, "BEGIN IMMEDIATE") as session:
                 version = schema.migrate(session, self._version(connection))
@@ -176,6 +176,10 @@ class SqliteDatabase:
                 path.touch(mode=0o600, exist_ok=False)
             if path.stat().st_size == 1:  # SQLite takes a one-byte file for an empty database
                 raise self._foreign()
+            quiet = not any(Path(f"{path}-{log}").exists() for log in ("wal", "journal"))
+            if quiet and path.stat().st_size % _PAGE_BYTES and self._is_ours(path):
+                # SQLite would read the missing end of the last page as zeros.
+                raise StoreError(f"Cannot use {path}: {_REMEDIES['SQLITE_CORRUPT']}.")
             if Path(f"{path}-wal").exists():
                 # Closing a writable connection would fold a foreign file's log into it.
                 probe = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=_LOCK_WAIT_SECONDS)
@@ -187,6 +191,10 @@ class SqliteDatabase:
             raise StoreError(f"Cannot create {path} ({error.strerror}); choose a writable path.") from error
         except sqlite3.Error as error:
             raise self._explained(error) from error
+
+    def _is_ours(self, path: Path) -> bool:
+        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as probe:
+            return bool(probe.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
 
     def _version(self, connection: sqlite3.Connection) -> int:
         owner, version, tables = connection.execute(

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from mnemeter.chat import ChatModel, ModelError
 from mnemeter.evaluation.tasks.functions import load_function
 from mnemeter.remote import ENDPOINT_PREFIX
+from mnemeter.text.marks import break_mark_runs
 
 _ARTICLES = frozenset({"a", "an", "the"})
 # Kana and Han are written without spaces, so each character counts as a word.
@@ -41,7 +42,7 @@ def _without_punctuation(match: re.Match[str]) -> str:
 
 
 def _words(text: str) -> list[str]:
-    plain = _JOINERS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    plain = _JOINERS.sub("", unicodedata.normalize("NFKC", break_mark_runs(text)).casefold())
     words = _UNSPACED.sub(r" \1 ", _NUMBER_OR_CHARACTER.sub(_without_punctuation, plain)).split()
     return [word for word in words if word not in _ARTICLES] or words or text.split()
 
