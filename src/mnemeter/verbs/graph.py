@@ -12,7 +12,7 @@ from mnemeter.model.filters import Filters
 from mnemeter.model.graph import Edge
 from mnemeter.model.record import Record
 from mnemeter.recall.graph import recall_graph
-from mnemeter.verbs.base import Verbs
+from mnemeter.verbs.base import Verbs, reads
 
 Edges = list[Edge]
 
@@ -30,10 +30,12 @@ class Graph(Verbs):
         """Draw an edge between two records, or set the weight of one already drawn."""
         return entities.relate(self._engine, self._view, source_id, predicate, target_id, weight=weight)
 
+    @reads
     def relations(self, id: str) -> Edges:
         """The edges from a record, then those to it, where this view sees both ends."""
         return entities.relations(self._engine, self._view, id)
 
+    @reads
     def recall_graph(
         self,
         query: str,

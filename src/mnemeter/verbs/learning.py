@@ -9,7 +9,7 @@ from mnemeter.lifecycle.consolidation.running import consolidate
 from mnemeter.model.learning import Consolidation, Maintenance, Selection
 from mnemeter.model.record import Record
 from mnemeter.recall import selection
-from mnemeter.verbs.base import Verbs
+from mnemeter.verbs.base import Verbs, reads
 
 
 class Learning(Verbs):
@@ -25,6 +25,7 @@ class Learning(Verbs):
         """Learn facts, skills and plans from new episodes: in this scope, or if unscoped in each."""
         return consolidate(self._engine, self._view)
 
+    @reads
     def select(
         self, task: str, *, types: Sequence[str] | None = None, k: int = 5, threshold: float = 0.7
     ) -> Selection:

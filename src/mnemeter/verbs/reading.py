@@ -11,7 +11,7 @@ from mnemeter.model import checks
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import AuditEntry, Hit, Page, Record
 from mnemeter.recall.search import recall
-from mnemeter.verbs.base import Verbs
+from mnemeter.verbs.base import Verbs, reads
 
 Hits = list[Hit]
 Records = list[Record]
@@ -19,6 +19,7 @@ AuditEntries = list[AuditEntry]
 
 
 class Reading(Verbs):
+    @reads
     def recall(
         self,
         query: str,
@@ -44,18 +45,22 @@ class Reading(Verbs):
             hits += listing.stub_hits(self._engine, self._view, filters, k - len(hits))
         return hits
 
+    @reads
     def get(self, id: str) -> Record:
         """One record, current or not."""
         return listing.get(self._engine, self._view, id)
 
+    @reads
     def history(self, id: str) -> Records:
         """Every version of a record, oldest first."""
         return listing.history(self._engine, self._view, id)
 
+    @reads
     def audit(self, id: str) -> AuditEntries:
         """What was done to a record, by whom and why, starting with its creation."""
         return listing.audit(self._engine, self._view, id)
 
+    @reads
     def list(
         self,
         *,

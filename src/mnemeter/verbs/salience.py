@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mnemeter.lifecycle import feedback, metrics, pruning
 from mnemeter.model.metrics import Metrics
 from mnemeter.model.record import Record
-from mnemeter.verbs.base import Verbs
+from mnemeter.verbs.base import Verbs, reads
 
 Records = list[Record]
 
@@ -37,6 +37,7 @@ class Salience(Verbs):
         """Erase what the pruning policy allows, and return it. With no policy, nothing."""
         return pruning.prune(self._engine, self._view, dry_run=dry_run)
 
+    @reads
     def metrics(self) -> Metrics:
         """Counts and averages over what this view sees."""
         return metrics.collect(self._engine, self._view)

@@ -9,7 +9,7 @@ from typing import Any
 from mnemeter.lifecycle import capture, conversation, remembering
 from mnemeter.model.graph import Capture
 from mnemeter.model.record import Decay, Record
-from mnemeter.verbs.base import Verbs
+from mnemeter.verbs.base import Verbs, reads
 
 Records = list[Record]
 
@@ -105,6 +105,7 @@ class Writing(Verbs):
             propose_fact=propose_fact,
         )
 
+    @reads
     def working_state(self, thread: str) -> Record | None:
         """The thread's current working state, if it has one."""
         return capture.working_state(self._engine, self._view, thread)

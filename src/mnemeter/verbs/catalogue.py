@@ -1,0 +1,38 @@
+"""The verbs of a class as data, from which the server and its client are generated."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+_NOT_VERBS = ("scope", "close")
+
+
+@dataclass(frozen=True, slots=True)
+class Verb:
+    name: str
+    doc: str
+    signature: inspect.Signature
+    """Without `self`."""
+    hints: dict[str, Any]
+    """The resolved annotation of each parameter, and of "return"."""
+    writes: bool
+
+
+def catalogue(cls: type) -> dict[str, Verb]:
+    return {
+        name: _describe(name, method)
+        for name, method in inspect.getmembers(cls, inspect.isfunction)
+        if not name.startswith("_") and name not in _NOT_VERBS
+    }
+
+
+def _describe(name: str, method: Callable[..., Any]) -> Verb:
+    signature = inspect.signature(method)
+    return Verb(
+        name=name,
+        doc=inspect.getdoc(method) or "",
+        signature=signature.replace(parameters=list(signature.parameters.values())[1:]),
+        hints=get_type_hints(method),
+        writes=not getattr(method, "reads", False),
+    )
