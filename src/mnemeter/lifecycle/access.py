@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mnemeter.model import checks
-from mnemeter.model.errors import InvalidInput, NotFound
+from mnemeter.model.errors import Forbidden, InvalidInput, NotFound
 from mnemeter.model.scope import View
 from mnemeter.store import records
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
@@ -34,4 +34,6 @@ def owned(session: Session, view: View, id: object) -> Row:
         raise InvalidInput(
             f"{row.id} is shared through also=, which only reads; change it from its own scope."
         )
+    if view.project_only and row.project != view.project:
+        raise Forbidden(f"{row.id} is shared by every project; change it with a key not limited to projects.")
     return row

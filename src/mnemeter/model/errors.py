@@ -23,3 +23,22 @@ class StoreError(MnemeterError):
 
 class EmbedderError(MnemeterError):
     """The embedder cannot be had, failed, or is not the one this store was built with."""
+
+
+class Unauthenticated(MnemeterError):
+    """The server needs a key, and none was given, or it is unknown or revoked."""
+
+
+class Forbidden(MnemeterError):
+    """The request asks for more than its key allows. Nothing was read or changed."""
+
+
+class RateLimited(MnemeterError):
+    """The key has made too many requests; `retry_after` is the wait in seconds."""
+
+    def __init__(self, retry_after: float = 1.0) -> None:
+        super().__init__(retry_after)
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return f"This key is over its rate limit; try again in {self.retry_after:.3g} s."

@@ -58,6 +58,8 @@ class View:
     read_only: bool = False
     max_level: int = HIGHEST
     also: tuple[View, ...] = ()
+    project_only: bool = False
+    """It reads the bucket-wide records, but may change only its project's."""
 
     @property
     def bucket(self) -> BucketName:

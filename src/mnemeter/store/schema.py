@@ -73,7 +73,20 @@ _FIRST = (
         PRIMARY KEY (bucket, generation, segment))""",
 )
 
-MIGRATIONS: list[tuple[str, ...]] = [_FIRST]
+# What servers share. None of it belongs to a bucket, and exports leave it out.
+_SERVICE = (
+    # A revoked key keeps its row, so that revoking the last one does not open the server.
+    """CREATE TABLE api_keys (
+        id TEXT PRIMARY KEY, digest BLOB NOT NULL, name TEXT, rights TEXT NOT NULL,
+        created_at BIGINT NOT NULL, revoked_at BIGINT)""",
+    """CREATE TABLE requests (
+        caller TEXT NOT NULL, request BIGINT NOT NULL, fingerprint BIGINT NOT NULL,
+        created_at BIGINT NOT NULL, reply TEXT, PRIMARY KEY (caller, request))""",
+    "CREATE INDEX requests_by_age ON requests (caller, created_at)",
+    "CREATE TABLE leases (name TEXT PRIMARY KEY, expires BIGINT NOT NULL)",
+)
+
+MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE]
 
 BUCKET_TABLES = (
     "records",

@@ -1,0 +1,1 @@
+"""The service: HTTP and gRPC in front of a `Memory`. Translation only."""
