@@ -19,6 +19,7 @@ from mnemeter.cli import (
     fit,
     graph,
     importing,
+    keys,
     label,
     learn,
     metrics,
@@ -50,6 +51,7 @@ COMMANDS = [
     importing,
     export,
     doctor,
+    keys,
 ]
 
 _COULD_NOT_RUN = 2
