@@ -1,0 +1,82 @@
+"""The HTTP application."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from anyio import to_thread
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from mnemeter.memory import Memory
+from mnemeter.model import checks
+from mnemeter.model.errors import MnemeterError
+from mnemeter.server.access import Gatekeeper
+from mnemeter.server.background import maintaining
+from mnemeter.server.guards import BodyGuard, OriginGuard
+from mnemeter.server.openapi import describe
+from mnemeter.server.problems import problem, problem_for
+from mnemeter.server.routes import Api
+
+_YEAR_SECONDS = 365 * 24 * 3600
+
+
+def create_app(memory: Memory, *, admin_key: str | None = None, maintain_every: float = 3600) -> FastAPI:
+    """An app that serves `memory`, which stays the caller's to close. `maintain_every=0` means never."""
+    every = checks.number(maintain_every, "maintain_every, in seconds,", 0, _YEAR_SECONDS)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        background = ExitStack()
+        background.enter_context(maintaining(memory, every))
+        try:
+            yield
+        finally:
+            await to_thread.run_sync(background.close)
+
+    # FastAPI's documentation pages load scripts from other hosts.
+    app = FastAPI(
+        title="mnemeter",
+        version=version("mnemeter"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.state.memory = memory
+    app.state.gatekeeper = gatekeeper = Gatekeeper(memory, admin_key)
+    api = Api(memory, gatekeeper)
+    app.router.routes.extend(api.routes())
+    _document(app, api)
+    app.add_exception_handler(HTTPException, _as_problem)
+    app.add_exception_handler(MnemeterError, _as_problem)
+    app.add_middleware(BodyGuard)
+    app.add_middleware(OriginGuard, gatekeeper)
+    return app
+
+
+def _document(app: FastAPI, api: Api) -> None:
+    """Add our plain routes to what FastAPI says of the routers that are included later."""
+    of_routers = app.openapi
+
+    @cache
+    def document() -> dict[str, Any]:
+        found = of_routers()
+        paths, components = describe(api.verbs.values())
+        found["paths"] |= paths
+        for kind, named in components.items():
+            found.setdefault("components", {}).setdefault(kind, {}).update(named)
+        return found
+
+    app.openapi = document  # type: ignore[method-assign]
+
+
+async def _as_problem(_: Request, error: Exception) -> Response:
+    if not isinstance(error, HTTPException):
+        return problem_for("request", error)
+    name = "NotFound" if error.status_code == 404 else "InvalidInput"
+    return problem(error.status_code, name, f"{error.detail}; /openapi.json lists the routes.", error.headers)
