@@ -26,6 +26,7 @@ from mnemeter.cli import (
     read,
     reindex,
     revise,
+    serve,
     tasks,
     write,
 )
@@ -52,6 +53,7 @@ COMMANDS = [
     export,
     doctor,
     keys,
+    serve,
 ]
 
 _COULD_NOT_RUN = 2
