@@ -3,7 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from mnemeter.model.errors import Conflict, EmbedderError, InvalidInput, MnemeterError, NotFound, StoreError
+from mnemeter.model.errors import (
+    Conflict,
+    EmbedderError,
+    Forbidden,
+    InvalidInput,
+    MnemeterError,
+    NotFound,
+    RateLimited,
+    StoreError,
+    Unauthenticated,
+)
 from mnemeter.model.graph import Capture, Edge, Graph
 from mnemeter.model.learning import Consolidation, Maintenance, Selection
 from mnemeter.model.metrics import Metrics
@@ -11,10 +21,12 @@ from mnemeter.model.record import AuditEntry, Decay, Hit, Page, Record
 from mnemeter.model.scope import ALL, Scope
 
 if TYPE_CHECKING:
+    from mnemeter.async_memory import AsyncMemory
     from mnemeter.memory import Memory, reindex
 
 __all__ = [
     "ALL",
+    "AsyncMemory",
     "AuditEntry",
     "Capture",
     "Conflict",
@@ -22,6 +34,7 @@ __all__ = [
     "Decay",
     "Edge",
     "EmbedderError",
+    "Forbidden",
     "Graph",
     "Hit",
     "InvalidInput",
@@ -31,15 +44,17 @@ __all__ = [
     "MnemeterError",
     "NotFound",
     "Page",
+    "RateLimited",
     "Record",
     "Scope",
     "Selection",
     "StoreError",
+    "Unauthenticated",
     "reindex",
 ]
 
 # These bring NumPy with them, which `mnemeter --help` should not wait for.
-_LAZY = {"Memory": "memory", "reindex": "memory"}
+_LAZY = {"AsyncMemory": "async_memory", "Memory": "memory", "reindex": "memory"}
 
 if not TYPE_CHECKING:
 

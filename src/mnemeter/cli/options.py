@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 Db = Annotated[
     str | None,
     typer.Option(
-        metavar="LOCATION", help="The store. Default: MNEMETER_DB, then a file in your data folder."
+        metavar="LOCATION",
+        help="The store, or a server's address. Default: MNEMETER_DB, then a file in your data folder.",
     ),
 ]
 EmbedderName = Annotated[
@@ -56,13 +57,14 @@ class Shared:
     def open(self, *, create: bool = False) -> Iterator["Memory"]:
         """The store, narrowed to the scope that the options name."""
         import mnemeter
+        from mnemeter.store.location import is_server, resolve_location
 
         scope: dict[str, Any] = given(**{name: getattr(self, name) for name in _SCOPE_FIELDS})
         if self.all_projects:
             if self.project is not None:
                 raise InvalidInput("Give --project or --all-projects, not both.")
             scope["project"] = mnemeter.ALL
-        if not create:
+        if not create and not is_server(resolve_location(self.db)):
             require_store(self.db)
         with mnemeter.Memory(self.db, embedder=self.embedder) as memory:
             yield memory.scope(**scope)
@@ -91,9 +93,10 @@ def given(**values: Any) -> dict[str, Any]:
 
 def require_store(db: str | None) -> None:
     """A mistyped path must not become a new, empty store."""
-    from mnemeter.store.location import resolve_location
+    from mnemeter.store.location import require_database, resolve_location
 
     location = resolve_location(db)
+    require_database(location)
     if location != ":memory:" and "://" not in location and not _exists(location):
         raise StoreError(f"There is no store at {location}. Check --db; `mnemeter remember` creates one.")
 

@@ -27,6 +27,18 @@ def resolve_location(location: Location) -> str:
     return path
 
 
+def is_server(location: str) -> bool:
+    return location.lstrip().lower().startswith(("http://", "https://"))
+
+
+def require_database(location: str) -> None:
+    if is_server(location):
+        raise InvalidInput(
+            "This needs the database itself, not a server's address. "
+            "Run it where the server runs, with the store's path or postgresql:// URL."
+        )
+
+
 def shown_location(location: Location) -> str:
     """The location without any password."""
     resolved = resolve_location(location)
@@ -40,6 +52,7 @@ def require_postgres_driver() -> None:
 
 def open_database(location: Location) -> Database:
     resolved = resolve_location(location)
+    require_database(resolved)
     if is_postgres(resolved):
         require_postgres_driver()
         from mnemeter.store.postgres import PostgresDatabase

@@ -1,0 +1,1 @@
+"""What `Memory("http://…")` does with a verb: send it to a server and read the reply."""
