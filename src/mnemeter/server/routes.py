@@ -74,7 +74,7 @@ class Api:
         if key is None or not verb.writes:
             return _json(wire.encode(run()))
         reply, replayed = idempotency.once(view, caller.id, key, [verb.name, sent], run)
-        return _json(reply, {"Idempotency-Replayed": "true"} if replayed else None)
+        return _json(wire.encode(reply), {"Idempotency-Replayed": "true"} if replayed else None)
 
     def _context(self, request: Request, _: bytes) -> Response:
         view = _reader(self._admit(request), request, "list")
