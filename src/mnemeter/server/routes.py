@@ -99,10 +99,10 @@ async def _health(_: Request) -> Response:
 
 
 def _reader(caller: Caller, request: Request, verb: str) -> Memory:
-    """The scope that the URL names; with no project there, every project where the key allows that."""
+    """The scope that the URL names; with no project there, every project that the key allows."""
     named = {**request.query_params, **request.path_params}
     scope = {part: named[part] for part in _SCOPE_PARTS if part in named}
-    if "project" not in scope and caller.projects is None:
+    if "project" not in scope:
         scope["all_projects"] = True
     return caller.view(scope, verb, writes=False)
 
