@@ -14,10 +14,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from pydantic import BaseModel
 
-from mnemeter import Decay, InvalidInput, Memory, RateLimited, StoreError, Unauthenticated, reindex
+from mnemeter import Conflict, Decay, InvalidInput, Memory, RateLimited, StoreError, Unauthenticated, reindex
 from mnemeter.client import calling
 from mnemeter.server.app import create_app
+from mnemeter.server.problems import problem_for
 from mnemeter.server.running import serving
+from mnemeter.store.service import claim_request
 
 
 @pytest.fixture(autouse=True)
@@ -96,6 +98,22 @@ def test_a_write_whose_reply_is_lost_happens_once(local, address):
 def test_a_strange_server_is_named(reply, message):
     with scripted(lambda *_: reply) as memory, pytest.raises(StoreError, match=message):
         memory.remember("note")
+
+
+def test_a_write_that_is_still_running_is_asked_for_again(local):
+    database, keys = local._engine.database, []
+
+    def finish_late(_path, headers, _body):
+        keys.append(headers["Idempotency-Key"])
+        try:
+            claim_request(database, "caller", keys[-1], "erase", 0)
+        except Conflict as error:
+            return (409, problem_for("erase", error).body) if len(keys) == 2 else (200, b"1")
+        return None
+
+    with scripted(finish_late) as memory:
+        assert memory.erase("id") == 1
+    assert keys == keys[:1] * 3
 
 
 def test_a_rate_limit_says_how_long_to_wait():
@@ -195,7 +213,7 @@ def test_what_needs_the_database_says_so(address, remote):
     with pytest.raises(InvalidInput, match="database itself"):
         reindex(address)
     with pytest.raises(InvalidInput, match="database itself"):
-        create_app(remote)
+        create_app(remote).state.gatekeeper.admit(None)
 
 
 def test_the_command_line_takes_an_address(address):

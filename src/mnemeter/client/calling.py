@@ -66,8 +66,7 @@ class Client:
                 if last or isinstance(error, TimeoutError | ssl.SSLCertVerificationError):
                     raise self._silence(error, maybe_written) from None
             else:
-                # A 409 with Retry-After says that an earlier attempt is still running.
-                if last or not (reply.status in _UNAVAILABLE or (reply.status == 409 and reply.retry_after)):
+                if last or not _worth_repeating(reply):
                     break
                 asked = _seconds(reply)
         return reply
@@ -99,8 +98,11 @@ class Client:
 
     def _not_ours(self, reply: Reply) -> StoreError:
         url = self._connections.url
-        if reply.status in _UNAVAILABLE:
-            return StoreError(f"The server at {url} is unavailable (HTTP {reply.status}). Try again later.")
+        if reply.status >= 500:
+            return StoreError(
+                f"The server at {url} failed or is unavailable (HTTP {reply.status}). "
+                "Check its log, or try again later."
+            )
         return StoreError(
             f"The reply from {url} (HTTP {reply.status}) is not a mnemeter server's. "
             "Use the address that `mnemeter serve` prints."
@@ -112,6 +114,13 @@ def _authorization(api_key: object) -> dict[str, str]:
     if not (isinstance(key, str) and key.isascii() and key.strip().isprintable()):
         raise InvalidInput("The API key has characters that no key has. Check api_key or MNEMETER_API_KEY.")
     return {"Authorization": f"Bearer {key.strip()}"} if key.strip() else {}
+
+
+def _worth_repeating(reply: Reply) -> bool:
+    if reply.status == 409:  # an earlier attempt at this write has not finished
+        return b"Idempotency-Key is still running" in reply.body
+    # A proxy's failure may pass. The engine's own is final, as it is in the library.
+    return reply.status in _UNAVAILABLE and b'"error"' not in reply.body
 
 
 def _seconds(reply: Reply) -> float:

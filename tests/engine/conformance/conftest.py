@@ -9,8 +9,13 @@ from mnemeter import Memory
 from mnemeter.server.app import create_app
 from mnemeter.server.running import serving
 
-# These are about how one process's engine counts recalls, which is not a client's to see or set.
-NOT_OVER_HTTP = {"test_recalls_are_saved_later_and_once", "test_counting_can_be_turned_off"}
+NOT_OVER_HTTP = {
+    # How one process's engine counts recalls is not a client's to see or set.
+    "test_recalls_are_saved_later_and_once",
+    "test_counting_can_be_turned_off",
+    # It expects an exception planted in the engine to reach the caller as it is.
+    "test_a_merge_that_fails_half_way_changes_nothing",
+}
 
 
 def pytest_generate_tests(metafunc):
