@@ -200,7 +200,6 @@ def test_the_commands_show_a_secret_once_and_never_store_it(tmp_path):
         revoke_key(memory, "unknown")
 
 
-@pytest.mark.xfail(strict=True, raises=NotFound, reason="erasure takes unmentioned entities of any project")
 def test_a_project_key_erases_no_bucket_wide_entity(memory):
     porto = memory.entity("Porto")
     view = caller(memory, projects=["p"]).view(None, "capture", writes=True)

@@ -26,7 +26,7 @@ def erase(engine: Engine, view: View, id: object, *, sources: object) -> int:
             edges = trail.edges_at(session, bucket, "source", sorted(doomed), [trail.EVIDENCE])
             cited = session.among("seq", [edge.target for edge in edges])
             doomed.update(records.select_seqs(session, bucket, cited, ("type = 'episodic'", []), visible))
-        return _erase(session, bucket, doomed, visible, engine.now())
+        return _erase(session, view, bucket, doomed, visible, engine.now())
 
 
 def erase_all(engine: Engine, view: View, *, thread: object) -> int:
@@ -49,7 +49,7 @@ def erase_all(engine: Engine, view: View, *, thread: object) -> int:
         if name is not None:
             owned.append(("thread = ?", [name]))
         doomed = trail.with_revisions(session, bucket, records.select_seqs(session, bucket, *owned))
-        count = _erase(session, bucket, doomed, counted, engine.now())
+        count = _erase(session, view, bucket, doomed, counted, engine.now())
         threads.forget(session, bucket, read_settings(session), name, view.project)
         if name is None and not records.select(session, bucket, ("project = ?", [view.project]), limit=1):
             properties.forget_project(session, bucket, view.project)
@@ -69,9 +69,13 @@ def erase_user(engine: Engine, view: View, user: object) -> int:
         return sum(drop_bucket(session, bucket) for bucket in buckets)
 
 
-def _erase(session: Session, bucket: Bucket, seqs: set[int], counted: Clause, now: int) -> int:
+def _erase(session: Session, view: View, bucket: Bucket, seqs: set[int], counted: Clause, now: int) -> int:
     """Erase records with their dependants. Counting hidden ones would reveal that they existed."""
     doomed = sorted(with_dependants(session, bucket, seqs))
+    if view.project_only:  # mentioning an entity of the whole bucket must not be a way to erase it
+        doomed = records.select_seqs(
+            session, bucket, session.among("seq", doomed), ("project = ?", [view.project])
+        )
     count = len(records.select_seqs(session, bucket, session.among("seq", doomed), counted))
     drop_references(session, bucket, doomed, now)
     delete_records(session, bucket, doomed, erased_at=now)
