@@ -21,8 +21,8 @@ def run_check(
     suites: Annotated[
         list[str] | None,
         typer.Argument(
-            help="typed, revision, decay, trust, competence, plan, consolidation, metrics, invariants "
-            "or recall. Default: all."
+            help="typed, revision, decay, trust, competence, plan, consolidation, metrics, invariants, "
+            "recall or grpc. Default: all."
         ),
     ] = None,
     *,
@@ -36,8 +36,11 @@ def run_check(
     """Check the engine's behaviour on disposable stores, and write a report."""
     from mnemeter.evaluation.checks import run_suites
     from mnemeter.evaluation.checks.report import write_report
+    from mnemeter.evaluation.checks.runner import uninstalled
     from mnemeter.evaluation.disposable import disposables_in
 
+    for name in [] if suites else uninstalled():
+        note(f"The {name} suite is left out; to run it: pip install 'mnemeter[{name}]'")
     with disposables_in(db):
         pending = run_suites(suites or (), embedder=embedder)
         path = output_dir / "report.json"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from mnemeter import EmbedderError, InvalidInput
@@ -25,6 +26,7 @@ SUITES = {
         "metrics",
         "invariants",
         "recall",
+        "grpc",
     )
 }
 
@@ -47,12 +49,17 @@ def run_suites(names: Sequence[str] = (), *, embedder: str = "hashing") -> Itera
     return (_run_suite(name, scenarios, embedder) for name, scenarios in chosen.items())
 
 
+def uninstalled() -> list[str]:
+    """Suites that "all" leaves out, because the extra of the same name is missing."""
+    return [] if find_spec("grpc_health") else ["grpc"]
+
+
 def _chosen(names: Sequence[str]) -> list[str]:
     wanted = [name.lower() for given in names for name in given.replace(",", " ").split() or [given]]
     for name in wanted:
         if name not in SUITES:
             raise InvalidInput(f"No suite is called {name!r}. Choose from {', '.join(SUITES)}.")
-    return wanted or list(SUITES)
+    return wanted or [name for name in SUITES if name not in uninstalled()]
 
 
 def _require_embedder(embedder: str) -> None:

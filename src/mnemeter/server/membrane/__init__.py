@@ -1,0 +1,1 @@
+"""Membrane's gRPC protocol, translated to the public verbs. It needs the `grpc` extra."""
