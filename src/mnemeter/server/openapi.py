@@ -28,17 +28,6 @@ _ERRORS = {
 _SENSITIVITY = {"type": "string", "enum": list(SENSITIVITIES)}
 _NAME = {"type": "string", "minLength": 1}
 _CLAIM = {"$ref": "#/components/schemas/ScopeClaim"}
-_CLAIM_SCHEMA = {
-    "type": "object",
-    "description": "Narrows the key. A part left out is the key's own, or else the default.",
-    "additionalProperties": False,
-    "properties": {
-        **dict.fromkeys(("tenant", "user", "agent", "project"), _NAME),
-        "all_projects": {"type": "boolean"},
-        "max_sensitivity": _SENSITIVITY,
-        "also": {"type": "array", "items": _CLAIM},
-    },
-}
 _IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -90,12 +79,27 @@ def describe(verbs: Iterable[Verb]) -> tuple[Json, Json]:
         schema_generator=_Schemas,
     )
     refs = {name: schema for (name, _), schema in found.items()}
-    schemas = {**shared["$defs"], "ScopeClaim": _CLAIM_SCHEMA}
+    claim = _claim_schema({"items": _claim_schema({"maxItems": 0})})
+    schemas = {**shared["$defs"], "ScopeClaim": claim}
     for verb in verbs:
         schemas[_body_name(verb)]["properties"]["scope"] = _CLAIM
     paths = {f"/v1/{verb.name}": {"post": _verb_operation(verb, refs)} for verb in verbs}
     paths |= {path: {"get": operation} for path, operation in _other_operations(refs).items()}
     return paths, {"schemas": schemas, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
+
+
+def _claim_schema(also: Json) -> Json:
+    return {
+        "type": "object",
+        "description": "Narrows the key. A part left out is the key's own, or else the default.",
+        "additionalProperties": False,
+        "properties": {
+            **dict.fromkeys(("tenant", "user", "agent", "project"), _NAME),
+            "all_projects": {"type": "boolean"},
+            "max_sensitivity": _SENSITIVITY,
+            "also": {"type": "array", **also},
+        },
+    }
 
 
 def _body_name(verb: Verb) -> str:

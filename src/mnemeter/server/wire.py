@@ -24,6 +24,10 @@ def parse_body(body: bytes) -> dict[str, Any]:
         raise InvalidInput("The body must be a JSON object that holds the arguments by name.")
     if not isinstance(parsed.get("scope", {}), dict):
         raise InvalidInput('scope must be an object such as {"user": "ada"}, or be left out.')
+    shared = parsed.get("scope", {}).get("also")
+    for other in shared if isinstance(shared, list) else ():
+        if isinstance(other, dict) and other.get("also", []) != []:
+            raise InvalidInput("A scope in also cannot have its own also; put them all in one list.")
     return parsed
 
 
