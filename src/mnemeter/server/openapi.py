@@ -108,9 +108,12 @@ def _body_name(verb: Verb) -> str:
 
 def _body_model(verb: Verb) -> type[BaseModel]:
     # Aliases, because an argument may share its name with an attribute of BaseModel.
+    hints = dict(verb.hints)
+    if "tags" in hints:
+        hints["tags"] |= str  # the library takes one tag as it is
     parts: Json = {
         f"field_{name}": (
-            verb.hints[name],
+            hints[name],
             Field(... if one.default is one.empty else one.default, alias=name),
         )
         for name, one in verb.signature.parameters.items()

@@ -1,7 +1,7 @@
 """JSON bodies to a verb's arguments, and results to JSON. The verbs check the values themselves."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from datetime import datetime
@@ -37,11 +37,6 @@ def arguments_of(verb: Verb, body: dict[str, Any]) -> dict[str, Any]:
     missing = [name for name, one in parameters.items() if one.default is one.empty and name not in body]
     if missing:
         raise InvalidInput(f"{verb.name} needs {', '.join(missing)}; add that to the body.")
-    for name in parameters.keys() & body.keys():
-        # The library takes any empty value for "no filter"; the document promises a list or null.
-        listed = Sequence in map(get_origin, get_args(verb.hints[name]))
-        if listed and not body[name] and not isinstance(body[name], list | None):
-            raise InvalidInput(f"{name} must be a list, or be left out.")
     arguments = {name: _revived(body[name], verb.hints[name]) for name in parameters if name in body}
     if verb.name == "remember_many" and isinstance(arguments["notes"], list):
         arguments["notes"] = [_with_decay(note) for note in arguments["notes"]]
