@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from mnemeter.model.context import Context
 from mnemeter.model.errors import (
     Conflict,
     EmbedderError,
@@ -17,6 +18,7 @@ from mnemeter.model.errors import (
 from mnemeter.model.graph import Capture, Edge, Graph
 from mnemeter.model.learning import Consolidation, Maintenance, Selection
 from mnemeter.model.metrics import Metrics
+from mnemeter.model.projects import Document, Excerpt
 from mnemeter.model.record import AuditEntry, Decay, Hit, Page, Record
 from mnemeter.model.scope import ALL, Scope
 
@@ -31,9 +33,12 @@ __all__ = [
     "Capture",
     "Conflict",
     "Consolidation",
+    "Context",
     "Decay",
+    "Document",
     "Edge",
     "EmbedderError",
+    "Excerpt",
     "Forbidden",
     "Graph",
     "Hit",

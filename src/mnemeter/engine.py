@@ -25,8 +25,10 @@ class Engine:
         embedder: str | Embedder | None,
         clock: Clock | None,
         count_recalls: bool = True,
+        mask_credentials: bool = True,
     ) -> None:
         checks.flag(count_recalls, "count_recalls")
+        self.mask_credentials = checks.flag(mask_credentials, "mask_credentials")
         if clock is not None and not callable(clock):
             raise InvalidInput("clock must be a callable that returns a datetime with a time zone.")
         self.clock: Clock = clock or (lambda: datetime.now(UTC).astimezone())

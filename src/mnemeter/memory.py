@@ -18,6 +18,7 @@ from mnemeter.store.location import Location, is_server, require_database, resol
 from mnemeter.verbs.catalogue import Verb, catalogue
 from mnemeter.verbs.graph import Graph
 from mnemeter.verbs.learning import Learning
+from mnemeter.verbs.projects import Projects
 from mnemeter.verbs.reading import Reading
 from mnemeter.verbs.revising import Revising
 from mnemeter.verbs.salience import Salience
@@ -67,7 +68,7 @@ class Scoped:
         return viewer
 
 
-class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph):
+class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph, Projects):
     """A store of memories, here or on a server, or a scoped view of one. Safe to share between threads."""
 
     _client: Client | None = None
@@ -80,6 +81,7 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph):
         embedder: str | Embedder | None = None,
         clock: Clock | None = None,
         count_recalls: bool = True,
+        mask_credentials: bool = True,
     ) -> None:
         super().__init__()
         self._location = resolve_location(location)
@@ -87,11 +89,13 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph):
             from mnemeter.client.calling import Client
 
             _refuse_engine_options(embedder, clock, count_recalls)
+            if mask_credentials is not True:
+                raise InvalidInput("The server masks credentials for all clients; drop mask_credentials.")
             self._client = Client(self._location, api_key, VERBS)
         elif api_key is not None:
             raise InvalidInput("api_key is for a server; give an http:// or https:// location, or no key.")
         else:
-            self._engine = Engine(location, embedder, clock, count_recalls)
+            self._engine = Engine(location, embedder, clock, count_recalls, mask_credentials=mask_credentials)
             self._indexes = IndexCache()
 
     if not TYPE_CHECKING:

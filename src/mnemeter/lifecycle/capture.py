@@ -11,6 +11,7 @@ from mnemeter.engine import Engine
 from mnemeter.lifecycle.drafts import draft_row
 from mnemeter.lifecycle.entities import draft_entity, named
 from mnemeter.lifecycle.indexing import encode_rows
+from mnemeter.lifecycle.masking import masked, masked_all
 from mnemeter.lifecycle.remembering import Writer
 from mnemeter.model import captures, checks, limits
 from mnemeter.model.errors import InvalidInput
@@ -60,6 +61,7 @@ def capture(
     if name == "tool_output":
         content = captures.with_results_cut(content)
     body, extra = checks.json_value(content, "content"), checks.json_object(context, "context")
+    body, extra = masked(engine, [body, extra])  # first, since entities and the fact are read from them
     moment = from_micros(now if at is None else to_micros(at, "at"))
     reading = captures.read(
         name,
@@ -84,6 +86,7 @@ def capture(
         at=moment,
         sensitivity=SENSITIVITIES[level(sensitivity)],
     )
+    (primary,) = masked_all(engine, [primary])
     if checks.flag(propose_fact, "propose_fact") and captures.triple(body) is None:
         raise InvalidInput("propose_fact needs a subject, predicate and object in the content; add them.")
     fact = _draft_fact(view, primary, body) if propose_fact or name == "observation" else None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mnemeter.engine import Engine
 from mnemeter.lifecycle.alignment import align, live_branch
 from mnemeter.lifecycle.indexing import encode_rows, store_rows
+from mnemeter.lifecycle.masking import masked_all
 from mnemeter.model import checks
 from mnemeter.model.messages import Message, parse_messages
 from mnemeter.model.record import Record
@@ -43,6 +44,7 @@ def add_messages(
     name, secrecy = checks.label(thread, "thread"), level(sensitivity)
     view.require_writable(secrecy)
     parsed = parse_messages(messages)
+    parsed = masked_all(engine, parsed)  # before the digests, so that a replay still aligns
     if not parsed:
         return []
     rows = [_row(message, view, name, secrecy, engine.now()) for message in parsed]

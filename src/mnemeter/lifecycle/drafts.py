@@ -8,7 +8,7 @@ from typing import Any
 
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.record import TYPES, Decay
+from mnemeter.model.record import MEMORY_TYPES, Decay
 from mnemeter.model.scope import View, level
 from mnemeter.model.times import DAY, SECOND, from_micros, to_micros
 from mnemeter.store.rows import Row
@@ -125,7 +125,7 @@ def _source(source: object) -> dict[str, str]:
 
 
 _CHECKS: dict[str, Callable[[object], Any]] = {
-    "type": lambda value: checks.choice(value, "type", TYPES),
+    "type": lambda value: checks.choice(value, "type", MEMORY_TYPES),
     "key": lambda value: checks.label(value, "key"),
     "thread": lambda value: checks.label(value, "thread"),
     "tags": checks.tags,

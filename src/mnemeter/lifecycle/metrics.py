@@ -96,7 +96,7 @@ def collect(engine: Engine, view: View) -> Metrics:
     with engine.database.read() as session:
         for name, views in view.by_bucket().items():
             if bucket := find_bucket(session, name):
-                seen = all_of([("bucket = ?", [bucket.id]), records.visible_to(views)])
+                seen = all_of([("bucket = ?", [bucket.id]), records.visible_to(views), records.MEMORIES])
                 tally.add_records(session, seen)
                 tally.add_audit(session, seen)
                 if name == view.bucket:

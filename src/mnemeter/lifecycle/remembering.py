@@ -11,9 +11,10 @@ from mnemeter.engine import Engine
 from mnemeter.lifecycle.access import readable
 from mnemeter.lifecycle.drafts import draft_row
 from mnemeter.lifecycle.indexing import encode_rows, store_rows
+from mnemeter.lifecycle.masking import masked_all
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import Conflict, InvalidInput
-from mnemeter.model.record import TYPES, Record
+from mnemeter.model.record import MEMORY_TYPES, Record
 from mnemeter.model.scope import SENSITIVITIES, View, level
 from mnemeter.model.times import from_micros
 from mnemeter.store import records, trail
@@ -121,7 +122,7 @@ def draft_note(view: View, now: int, note: object) -> Note:
     fields = {name: value for name, value in note.items() if name not in ("text", "evidence")}
     # A draft reads None as omitted, but here a missing sensitivity must not quietly become "low".
     level(fields.get("sensitivity", "low"))
-    checks.choice(fields.get("type", "semantic"), "type", TYPES)
+    checks.choice(fields.get("type", "semantic"), "type", MEMORY_TYPES)
     checks.number(fields.get("confidence", 1), "confidence", 0, 1)
     checks.flag(fields.get("pinned", False), "pinned")
     for name in fields:
@@ -130,7 +131,7 @@ def draft_note(view: View, now: int, note: object) -> Note:
 
 
 def remember(engine: Engine, view: View, text: object, **fields: Any) -> Record:
-    note = draft_note(view, engine.now(), {"text": text, **fields})
+    (note,) = _masked(engine, [draft_note(view, engine.now(), {"text": text, **fields})])
     encoder = engine.encoder()
     (passages,) = encode_rows(encoder, [note.row])
     with engine.database.write() as session:
@@ -154,6 +155,7 @@ def save_notes(engine: Engine, view: View, notes: Sequence[Note]) -> tuple[list[
     """Each note's row as the one transaction leaves it, and how many rows are new."""
     if not notes:
         return [], 0
+    notes = _masked(engine, notes)
     encoder = engine.encoder()
     # Passages depend on nothing but the text and its time.
     encoded: dict[tuple[str, int], list[Passage]] = {}
@@ -170,6 +172,11 @@ def save_notes(engine: Engine, view: View, notes: Sequence[Note]) -> tuple[list[
                 return [stored[seq] for seq in seqs], bucket.size - size
         except _NotEncoded:
             continue  # another writer retired a repeat; encode it outside the lock
+
+
+def _masked(engine: Engine, notes: Sequence[Note]) -> list[Note]:
+    rows = masked_all(engine, [note.row for note in notes])
+    return [replace(note, row=row) for note, row in zip(notes, rows, strict=True)]
 
 
 def _likely_new(engine: Engine, view: View, notes: Sequence[Note]) -> list[Row]:

@@ -15,10 +15,11 @@ from mnemeter.engine import Engine
 from mnemeter.lifecycle.access import changeable, owned
 from mnemeter.lifecycle.drafts import draft_row
 from mnemeter.lifecycle.indexing import encode_rows, store_rows
+from mnemeter.lifecycle.masking import masked, masked_all
 from mnemeter.lifecycle.remembering import cite
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import Conflict, InvalidInput
-from mnemeter.model.record import Record
+from mnemeter.model.record import DOCUMENT, Record
 from mnemeter.model.scope import SENSITIVITIES, View
 from mnemeter.model.times import optional_micros
 from mnemeter.store import records, trail
@@ -42,6 +43,10 @@ class Change:
         why = None if reason is None else checks.string(reason, "reason", limits.QUERY_BYTES)
         return cls(now, optional_micros(at, "at"), why or None, checks.optional_label(actor, "actor"))
 
+    def stamped(self, engine: Engine) -> Change:
+        """As it is stored: at the engine's time, and with no credential in its reason."""
+        return replace(self, now=engine.now(), reason=masked(engine, self.reason))
+
     def log(self, session: Session, bucket: Bucket, row: Row, action: str) -> None:
         at = self.now if self.at is None else self.at
         trail.audit(session, bucket, row.seq, action, at, reason=self.reason, actor=self.actor)
@@ -52,6 +57,8 @@ def require_revisable(row: Row) -> None:
         raise InvalidInput(
             f"{row.id} is an episode, and what happened is never revised; erase it, or remember a correction."
         )
+    if row.type == DOCUMENT:
+        raise InvalidInput(f"{row.id} is a document; add it again under its name to replace it, or erase it.")
     if row.retired_at is not None:
         raise Conflict(f"{row.id} is already {row.status}; history() shows whether it has a current version.")
 
@@ -97,14 +104,14 @@ def contest(engine: Engine, view: View, id: object, by: object, change: Change) 
     with engine.database.write() as session:
         bucket, row = changeable(session, view, id)
         rival = None if by is None else owned(session, view, by)
-        contest_row(session, bucket, row, rival, replace(change, now=engine.now()))
+        contest_row(session, bucket, row, rival, change.stamped(engine))
     return row.to_record(bucket.name, engine.now())
 
 
 def retract(engine: Engine, view: View, id: object, change: Change) -> Record:
     with engine.database.write() as session:
         bucket, row = changeable(session, view, id)
-        retract_row(session, bucket, row, replace(change, now=engine.now()))
+        retract_row(session, bucket, row, change.stamped(engine))
     return row.to_record(bucket.name, engine.now())
 
 
@@ -129,13 +136,14 @@ def revise(
     with engine.database.read() as session:
         olds = [owned(session, view, name) for name in names]
     encoder = engine.encoder()
-    encoded = encode_rows(encoder, [_successor(view, step, olds, text, given, change)])
+    (draft,) = masked_all(engine, [_successor(view, step, olds, text, given, change)])
+    encoded = encode_rows(encoder, [draft])
     with engine.database.write() as session:
         bucket = lock_bucket(session, view.bucket)
-        change = replace(change, now=engine.now())
+        change = change.stamped(engine)
         # Read again under the lock: another writer may have revised them while we encoded.
         olds = [owned(session, view, name) for name in names]
-        new = _successor(view, step, olds, text, given, change)
+        (new,) = masked_all(engine, [_successor(view, step, olds, text, given, change)], warn=False)
         cited = cite(session, view, new, fields.get("evidence"))
         _require_free_key(session, bucket, new, olds)
         new.digest = read_settings(session).digest(new.text, new.project, new.type, new.key, new.sensitivity)

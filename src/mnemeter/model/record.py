@@ -9,9 +9,12 @@ from typing import Any, Final
 
 from mnemeter.model.scope import Scope
 
-TYPES: Final = ("semantic", "episodic", "working", "competence", "plan_graph", "entity")
+MEMORY_TYPES: Final = ("semantic", "episodic", "working", "competence", "plan_graph", "entity")
+DOCUMENT: Final = "document"
+"""A file on a project's shelf. Reads leave it out unless they ask for this type."""
+TYPES: Final = (*MEMORY_TYPES, DOCUMENT)
 
-HALF_LIFE_DAYS: Final = dict(zip(TYPES, (180, 30, 1, 180, 180, 180), strict=True))
+HALF_LIFE_DAYS: Final = dict(zip(TYPES, (180, 30, 1, 180, 180, 180, 180), strict=True))
 
 
 def plain(value: Any) -> Any:
@@ -81,6 +84,8 @@ class Record(Result):
     reinforced_at: datetime
     decay: Decay
     redacted: bool = False
+    masked: tuple[str, ...] = ()
+    """The kinds of credential that were masked in it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

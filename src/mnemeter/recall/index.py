@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mnemeter.model.filters import Filters
-from mnemeter.model.record import TYPES
+from mnemeter.model.record import DOCUMENT, TYPES
 from mnemeter.model.scope import HIGHEST, View
 from mnemeter.model.times import NEVER
 from mnemeter.recall.columns import Columns
@@ -22,6 +22,7 @@ from mnemeter.store.segments import FACT_TYPE, RECORD_TYPE, Segment
 from mnemeter.text.terms import name_words
 
 _RECORD_FIELDS = [name for name in RECORD_TYPE.names or () if name != "seq"]
+_DOCUMENT = TYPES.index(DOCUMENT)
 _FACT_FIELDS = list(FACT_TYPE.names or ())
 
 
@@ -46,6 +47,7 @@ class BucketIndex:
         self.speakers = {"": 0}
         self.speakers_by_word: dict[str, list[int]] = {}
         self.has_keys = False
+        self._has_documents = False
         self._now = 0  # of the recall that holds the index
 
     @property
@@ -87,6 +89,8 @@ class BucketIndex:
         """Clear from `mask` the records of other types or times."""
         if filters.types is not None:
             mask &= np.array([name in filters.types for name in TYPES])[self.records.type]
+        elif self._has_documents:
+            mask &= self.records.type != _DOCUMENT
         if filters.since is not None:
             mask &= self.records.at >= filters.since
         if filters.until is not None:
@@ -113,6 +117,7 @@ class BucketIndex:
         records, passages = self.records, self.passages
         seqs = self._set_states(segment.records, _RECORD_FIELDS)
         self.has_keys |= bool(segment.records["keyed"].any())
+        self._has_documents |= bool((segment.records["type"] == _DOCUMENT).any())
         known_speakers = len(self.speakers)
         for column, codes in (("project", self.projects), ("speaker", self.speakers)):
             local = segment.records[column]

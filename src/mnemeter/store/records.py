@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from mnemeter.model.filters import Filters
+from mnemeter.model.record import DOCUMENT
 from mnemeter.model.scope import View
 from mnemeter.store import fields
 from mnemeter.store.buckets import Bucket, grow_bucket
@@ -12,6 +13,7 @@ from mnemeter.store.database import Clause, Session, all_of, any_of
 from mnemeter.store.rows import COLUMNS, Row
 
 CURRENT: Clause = ("retired_at IS NULL", [])
+MEMORIES: Clause = ("type <> ?", [DOCUMENT])
 _SELECT = f"SELECT {', '.join(COLUMNS)} FROM records"
 
 
@@ -63,8 +65,7 @@ def matching(
     else:
         held: Clause = ("created_at <= ? AND (retired_at IS NULL OR retired_at > ?)", [filters.as_of] * 2)
         clauses = [held, in_force(filters.as_of)]
-    if filters.types is not None:
-        clauses.append(session.among("type", filters.types))
+    clauses.append(MEMORIES if filters.types is None else session.among("type", filters.types))
     tests = (("at >= ?", filters.since), ("at <= ?", filters.until), ("thread = ?", filters.thread))
     clauses += [(sql, [value]) for sql, value in tests if value is not None]
     return clauses + [(f"seq IN ({sql})", values) for sql, values in fields.lookups(session, bucket, filters)]

@@ -13,6 +13,7 @@ from typing import Any
 from mnemeter.model.record import HALF_LIFE_DAYS, Decay, Record
 from mnemeter.model.scope import SENSITIVITIES, BucketName, Scope
 from mnemeter.model.times import DAY, SECOND, from_micros, optional_time
+from mnemeter.text.secrets import masked_kinds
 
 
 @dataclass(slots=True)
@@ -118,6 +119,7 @@ class Row:
             retired_at=optional_time(self.retired_at),
             salience=self.salience_at(now),
             reinforced_at=from_micros(self.reinforced_at or self.created_at),
+            masked=masked_kinds(self.text, self.tags, self.metadata, self.payload, self.provenance),
             decay=Decay(
                 half_life=self.effective_half_life / SECOND,
                 floor=self.salience_floor,
