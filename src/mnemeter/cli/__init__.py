@@ -23,6 +23,7 @@ from mnemeter.cli import (
     label,
     learn,
     metrics,
+    projects,
     read,
     reindex,
     revise,
@@ -54,6 +55,7 @@ COMMANDS = [
     doctor,
     keys,
     serve,
+    projects,
 ]
 
 _COULD_NOT_RUN = 2
