@@ -100,6 +100,7 @@ class AsyncMemory(Scoped):
     get = _threaded(Memory.get)
     history = _threaded(Memory.history)
     list = _threaded(Memory.list)
+    load_context = _threaded(Memory.load_context)
     maintain = _threaded(Memory.maintain)
     merge = _threaded(Memory.merge)
     metrics = _threaded(Memory.metrics)

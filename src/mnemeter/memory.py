@@ -18,7 +18,7 @@ from mnemeter.store.location import Location, is_server, require_database, resol
 from mnemeter.verbs.catalogue import Verb, catalogue
 from mnemeter.verbs.graph import Graph
 from mnemeter.verbs.learning import Learning
-from mnemeter.verbs.projects import Projects
+from mnemeter.verbs.prompting import Prompting
 from mnemeter.verbs.reading import Reading
 from mnemeter.verbs.revising import Revising
 from mnemeter.verbs.salience import Salience
@@ -68,7 +68,7 @@ class Scoped:
         return viewer
 
 
-class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph, Projects):
+class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph, Prompting):
     """A store of memories, here or on a server, or a scoped view of one. Safe to share between threads."""
 
     _client: Client | None = None

@@ -15,7 +15,7 @@ from mnemeter.client.results import reader
 from mnemeter.model import errors
 from mnemeter.model.errors import InvalidInput, MnemeterError, RateLimited, StoreError
 from mnemeter.model.scope import View
-from mnemeter.verbs.catalogue import Verb
+from mnemeter.verbs.catalogue import LOCAL_ARGUMENTS, Verb
 
 # The first retry is at once: usually the server has only closed an idle connection.
 _WAIT_SECONDS = (0.0, 0.0, 0.25, 1.0)
@@ -30,7 +30,7 @@ class Client:
         self._verbs = verbs
 
     def call(self, verb: Verb, view: View, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
-        body = encode(verb.signature.bind(*args, **kwargs).arguments, verb, self._verbs)
+        body = encode(verb.signature.bind(*args, **_sendable(kwargs)).arguments, verb, self._verbs)
         # A view narrowed from ALL to one project stays read-only, which a scope on the wire cannot say.
         if verb.writes and not view.all_projects and not body.get("dry_run"):
             view.require_writable()
@@ -107,6 +107,15 @@ class Client:
             f"The reply from {url} (HTTP {reply.status}) is not a mnemeter server's. "
             "Use the address that `mnemeter serve` prints."
         )
+
+
+def _sendable(kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    for name in LOCAL_ARGUMENTS:
+        if kwargs.get(name) is not None:
+            raise InvalidInput(
+                f"{name} is a function and cannot be sent to a server; leave it out, or open the store itself."
+            )
+    return {name: value for name, value in kwargs.items() if name not in LOCAL_ARGUMENTS}
 
 
 def _authorization(api_key: object) -> dict[str, str]:

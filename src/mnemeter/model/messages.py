@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mnemeter.model import checks, limits
+from mnemeter.model.blocks import strip_blocks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.times import optional_micros
 
@@ -58,7 +59,7 @@ def _parse(raw: Any) -> Message | None:
     parts = _parts(raw.get("content"))
     if parts and all(_is_tool_result(part) for part in parts):
         role = "tool"
-    text = _text(raw, parts, role)
+    text = strip_blocks(_text(raw, parts, role))
     if not text.strip():
         return None
     identity = raw.get("id")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 _NOT_VERBS = ("scope", "close")
+LOCAL_ARGUMENTS = ("count_tokens",)
+"""Functions, which cannot cross HTTP."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +15,7 @@ class Verb:
     name: str
     doc: str
     signature: inspect.Signature
-    """Without `self`."""
+    """Without `self` and `LOCAL_ARGUMENTS`."""
     hints: dict[str, Any]
     """The resolved annotation of each parameter, and of "return"."""
     writes: bool
@@ -29,10 +31,11 @@ def catalogue(cls: type) -> dict[str, Verb]:
 
 def _describe(name: str, method: Callable[..., Any]) -> Verb:
     signature = inspect.signature(method)
+    sent = [one for one in list(signature.parameters.values())[1:] if one.name not in LOCAL_ARGUMENTS]
     return Verb(
         name=name,
         doc=inspect.getdoc(method) or "",
-        signature=signature.replace(parameters=list(signature.parameters.values())[1:]),
-        hints=get_type_hints(method),
+        signature=signature.replace(parameters=sent),
+        hints={name: hint for name, hint in get_type_hints(method).items() if name not in LOCAL_ARGUMENTS},
         writes=not getattr(method, "reads", False),
     )

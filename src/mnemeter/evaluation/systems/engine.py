@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Any
 
-from mnemeter import ALL, Hit, Memory
+from mnemeter import ALL, Context, Hit, Memory
 from mnemeter.evaluation.data import Item, Query, Trust
 from mnemeter.evaluation.disposable import disposable_store
 from mnemeter.model import limits
@@ -52,11 +52,15 @@ class Mnemeter:
 
     def hits(self, query: Query, k: int) -> list[tuple[Hit, list[str]]]:
         """Each hit, with the items that it stands for."""
-        self._now = query.asked_at or self._end + timedelta(seconds=1)
         k = min(k, limits.K)  # the harness asks for extra, to make up for hidden items
-        hits = self._view(query.trust).recall(query.text, k=k, types=query.trust.types or None)
+        hits = self._asking(query).recall(query.text, k=k, types=query.trust.types or None)
         self._top_score = hits[0].score if hits else 0.0
         return [(hit, self._item_ids[hit.id]) for hit in hits]
+
+    def context(self, query: Query, budget: int) -> tuple[Context, set[str]]:
+        """The prompt blocks for a query, with the items that they hold."""
+        context = self._asking(query).load_context(query.text, budget=budget)
+        return context, {item_id for id in context.ids for item_id in self._item_ids[id]}
 
     def top_score(self) -> float:
         return self._top_score
@@ -83,6 +87,10 @@ class Mnemeter:
             at=item.at,
         )
         self._item_ids.setdefault(record.id, []).append(item.id)
+
+    def _asking(self, query: Query) -> Memory:
+        self._now = query.asked_at or self._end + timedelta(seconds=1)
+        return self._view(query.trust)
 
     def _view(self, trust: Trust) -> Memory:
         level = trust.max_sensitivity
