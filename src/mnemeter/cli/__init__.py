@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from mnemeter.cli import (
     check,
+    context,
     doctor,
     drift,
     erase,
@@ -56,6 +57,7 @@ COMMANDS = [
     keys,
     serve,
     projects,
+    context,
 ]
 
 _COULD_NOT_RUN = 2
