@@ -15,6 +15,7 @@ from mnemeter.model.errors import (
     StoreError,
     Unauthenticated,
 )
+from mnemeter.model.extraction import Extraction, Job
 from mnemeter.model.graph import Capture, Edge, Graph
 from mnemeter.model.learning import Consolidation, Maintenance, Selection
 from mnemeter.model.metrics import Metrics
@@ -39,10 +40,12 @@ __all__ = [
     "Edge",
     "EmbedderError",
     "Excerpt",
+    "Extraction",
     "Forbidden",
     "Graph",
     "Hit",
     "InvalidInput",
+    "Job",
     "Maintenance",
     "Memory",
     "Metrics",

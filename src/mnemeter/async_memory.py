@@ -9,7 +9,7 @@ from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from mnemeter.embedding import Embedder
-from mnemeter.engine import Clock
+from mnemeter.engine import Clock, Extractor
 from mnemeter.memory import VERBS, Memory, Scoped
 from mnemeter.model.errors import StoreError
 from mnemeter.store.database import CLOSED
@@ -66,11 +66,18 @@ class AsyncMemory(Scoped):
         embedder: str | Embedder | None = None,
         clock: Clock | None = None,
         count_recalls: bool = True,
+        extractor: str | Extractor | None = None,
     ) -> None:
         super().__init__()
         self._store = _LazyStore(
             partial(
-                Memory, location, api_key=api_key, embedder=embedder, clock=clock, count_recalls=count_recalls
+                Memory,
+                location,
+                api_key=api_key,
+                embedder=embedder,
+                clock=clock,
+                count_recalls=count_recalls,
+                extractor=extractor,
             )
         )
 
@@ -96,6 +103,8 @@ class AsyncMemory(Scoped):
     erase = _threaded(Memory.erase)
     erase_all = _threaded(Memory.erase_all)
     erase_user = _threaded(Memory.erase_user)
+    extract = _threaded(Memory.extract)
+    extractions = _threaded(Memory.extractions)
     fork = _threaded(Memory.fork)
     get = _threaded(Memory.get)
     history = _threaded(Memory.history)

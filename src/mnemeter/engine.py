@@ -6,16 +6,20 @@ import os
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from mnemeter.chat import ChatModel
 from mnemeter.embedding import Embedder, Encoder, load_encoder
 from mnemeter.model import checks
 from mnemeter.model.errors import EmbedderError, InvalidInput
 from mnemeter.model.times import to_micros
+from mnemeter.remote import ENDPOINT_PREFIX
 from mnemeter.store.database import Database, Session
 from mnemeter.store.location import Location, open_database
 from mnemeter.store.settings import Settings, lock_settings, read_settings, write_settings
 from mnemeter.store.usage import CountingDatabase, RecallCounts
 
 Clock = Callable[[], datetime]
+Extractor = Callable[[list[dict[str, str]]], str]
+"""Chat messages in, the model's reply out."""
 
 
 class Engine:
@@ -25,6 +29,7 @@ class Engine:
         embedder: str | Embedder | None,
         clock: Clock | None,
         count_recalls: bool = True,
+        extractor: str | Extractor | None = None,
         mask_credentials: bool = True,
     ) -> None:
         checks.flag(count_recalls, "count_recalls")
@@ -35,6 +40,8 @@ class Engine:
         if embedder is None:
             embedder = os.environ.get("MNEMETER_EMBEDDER") or None
         self.named_encoder = None if embedder is None else load_encoder(embedder)
+        self._chat: ChatModel | None = None
+        self.extractor = self._load_extractor(extractor)
         self._loaded: dict[str | None, Encoder] = {}
         database = open_database(location)
         self.recalls = RecallCounts(database, enabled=count_recalls)
@@ -45,6 +52,24 @@ class Engine:
         except BaseException:
             self.database.close()
             raise
+
+    def _load_extractor(self, extractor: str | Extractor | None) -> Extractor | None:
+        if extractor is None:
+            extractor = os.environ.get("MNEMETER_EXTRACTOR") or None
+        if extractor is None or callable(extractor):
+            return extractor
+        # Without the prefix, a slip such as "none" would send conversations to OpenAI.
+        if not isinstance(extractor, str) or not extractor.startswith(ENDPOINT_PREFIX):
+            raise InvalidInput(
+                "The extractor must be openai:MODEL, openai:MODEL@URL, or a callable from messages to text."
+            )
+        self._chat = ChatModel(extractor)
+        return self._chat.complete
+
+    def close(self) -> None:
+        self.database.close()
+        if self._chat is not None:
+            self._chat.close()
 
     def now(self) -> int:
         return to_micros(self.clock(), "The clock's time")

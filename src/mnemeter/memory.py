@@ -8,7 +8,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
 from mnemeter.embedding import Embedder
-from mnemeter.engine import Clock, Engine
+from mnemeter.engine import Clock, Engine, Extractor
 from mnemeter.lifecycle import reindexing
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
@@ -16,6 +16,7 @@ from mnemeter.model.scope import UNSET, AllProjects, Unset, View
 from mnemeter.recall.cache import IndexCache
 from mnemeter.store.location import Location, is_server, require_database, resolve_location
 from mnemeter.verbs.catalogue import Verb, catalogue
+from mnemeter.verbs.extracting import Extracting
 from mnemeter.verbs.graph import Graph
 from mnemeter.verbs.learning import Learning
 from mnemeter.verbs.prompting import Prompting
@@ -68,7 +69,7 @@ class Scoped:
         return viewer
 
 
-class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph, Prompting):
+class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Extracting, Graph, Prompting):
     """A store of memories, here or on a server, or a scoped view of one. Safe to share between threads."""
 
     _client: Client | None = None
@@ -81,6 +82,7 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph, Prom
         embedder: str | Embedder | None = None,
         clock: Clock | None = None,
         count_recalls: bool = True,
+        extractor: str | Extractor | None = None,
         mask_credentials: bool = True,
     ) -> None:
         super().__init__()
@@ -91,11 +93,15 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph, Prom
             _refuse_engine_options(embedder, clock, count_recalls)
             if mask_credentials is not True:
                 raise InvalidInput("The server masks credentials for all clients; drop mask_credentials.")
+            if extractor is not None:
+                raise InvalidInput("The server does the extracting; leave extractor out and set it there.")
             self._client = Client(self._location, api_key, VERBS)
         elif api_key is not None:
             raise InvalidInput("api_key is for a server; give an http:// or https:// location, or no key.")
         else:
-            self._engine = Engine(location, embedder, clock, count_recalls, mask_credentials=mask_credentials)
+            self._engine = Engine(
+                location, embedder, clock, count_recalls, extractor, mask_credentials=mask_credentials
+            )
             self._indexes = IndexCache()
 
     if not TYPE_CHECKING:
@@ -118,7 +124,7 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Graph, Prom
         if self._client is not None:
             self._client.close()
         else:
-            self._engine.database.close()
+            self._engine.close()
             self._indexes.clear()
 
 

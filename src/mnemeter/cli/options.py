@@ -54,7 +54,7 @@ class Shared:
     as_json: AsJson = False
 
     @contextmanager
-    def open(self, *, create: bool = False) -> Iterator["Memory"]:
+    def open(self, *, create: bool = False, extractor: str | None = None) -> Iterator["Memory"]:
         """The store, narrowed to the scope that the options name."""
         import mnemeter
         from mnemeter.store.location import is_server, resolve_location
@@ -66,7 +66,7 @@ class Shared:
             scope["project"] = mnemeter.ALL
         if not create and not is_server(resolve_location(self.db)):
             require_store(self.db)
-        with mnemeter.Memory(self.db, embedder=self.embedder) as memory:
+        with mnemeter.Memory(self.db, embedder=self.embedder, extractor=extractor) as memory:
             yield memory.scope(**scope)
 
 

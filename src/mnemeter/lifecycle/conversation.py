@@ -14,7 +14,7 @@ from mnemeter.model.messages import Message, parse_messages
 from mnemeter.model.record import Record
 from mnemeter.model.scope import View, level
 from mnemeter.model.times import HOUR
-from mnemeter.store import records, threads
+from mnemeter.store import jobs, records, threads
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
 from mnemeter.store.database import Session
 from mnemeter.store.passages import Passage
@@ -67,6 +67,9 @@ def add_messages(
             _chain(session, bucket, new, plan.recent)
             store_rows(session, bucket, encoder, new, [encoded[place] for place in plan.new], engine.now())
             _append_marks(session, bucket, key, marks, plan)
+            if engine.extractor is not None:
+                spoken = (row.seq for row in new if row.role in ("user", "assistant"))
+                jobs.queue(session, bucket, spoken, confined=view.project_only)
             stored = {row.seq: row for row in new}
             stored |= records.by_seq(session, bucket, [seq for seq in plan.seqs if seq not in stored])
         kept = (stored[seq] for seq in plan.seqs if seq in stored)

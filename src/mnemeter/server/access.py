@@ -17,7 +17,7 @@ from mnemeter.server.keys import SCOPE_PARTS, Rights
 from mnemeter.server.rates import RateLimiter
 
 _CLAIMS = (*SCOPE_PARTS, "all_projects", "max_sensitivity", "also")
-_STORE_WIDE_IF_UNSCOPED = ("maintain", "consolidate")
+_STORE_WIDE_IF_UNSCOPED = ("maintain", "consolidate", "extract")
 
 
 class Gatekeeper:

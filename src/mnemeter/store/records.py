@@ -100,11 +100,12 @@ def update(session: Session, bucket: Bucket, row: Row, now: int, **changes: obje
 
 
 def delete(session: Session, bucket: Bucket, seqs: Sequence[int]) -> None:
-    """Delete rows of a locked bucket with their fields, edges and audit trail."""
+    """Delete rows of a locked bucket with their fields, edges, jobs and audit trail."""
     owned = (
         ("records", "seq"),
         ("fields", "seq"),
         ("audit", "seq"),
+        ("jobs", "seq"),
         ("edges", "source"),
         ("edges", "target"),
     )

@@ -86,7 +86,15 @@ _SERVICE = (
     "CREATE TABLE leases (name TEXT PRIMARY KEY, expires BIGINT NOT NULL)",
 )
 
-MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE]
+# Turns that wait for extraction, or have had it.
+_JOBS = (
+    """CREATE TABLE jobs (
+        bucket BIGINT NOT NULL, seq BIGINT NOT NULL, state TEXT NOT NULL, attempts INTEGER NOT NULL,
+        lease BIGINT NOT NULL, confined INTEGER NOT NULL, error TEXT, PRIMARY KEY (bucket, seq))""",
+    "CREATE INDEX jobs_by_state ON jobs (state, bucket, seq)",
+)
+
+MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE, _JOBS]
 
 BUCKET_TABLES = (
     "records",
@@ -98,6 +106,7 @@ BUCKET_TABLES = (
     "erasures",
     "passages",
     "segments",
+    "jobs",
 )
 
 

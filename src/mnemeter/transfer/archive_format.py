@@ -69,6 +69,12 @@ TABLES = {
     "properties": Table(
         {"name": _TEXT, "project": _TEXT, "number": _INT, "document": "json"}, key=("name", "project")
     ),
+    "jobs": Table(
+        dict.fromkeys(("seq", "attempts", "lease", "confined"), _INT)
+        | {"state": _TEXT, "error": _MAYBE_TEXT},
+        key=("seq",),
+        seqs=("seq",),
+    ),
 }
 
 DERIVED = ("fields", "passages", "segments", "erasures")

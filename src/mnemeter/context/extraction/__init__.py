@@ -1,0 +1,1 @@
+"""Turning queued turns into facts with a language model."""
