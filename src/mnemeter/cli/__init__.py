@@ -16,6 +16,7 @@ from mnemeter.cli import (
     erase,
     evaluate,
     export,
+    extract,
     feedback,
     fit,
     graph,
@@ -58,6 +59,7 @@ COMMANDS = [
     serve,
     projects,
     context,
+    extract,
 ]
 
 _COULD_NOT_RUN = 2
