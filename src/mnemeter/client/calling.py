@@ -113,7 +113,7 @@ def _sendable(kwargs: Mapping[str, Any]) -> dict[str, Any]:
     for name in LOCAL_ARGUMENTS:
         if kwargs.get(name) is not None:
             raise InvalidInput(
-                f"{name} is a function and cannot be sent to a server; leave it out, or open the store itself."
+                f"{name} is a function and cannot be sent to a server; leave it out, or use a local store."
             )
     return {name: value for name, value in kwargs.items() if name not in LOCAL_ARGUMENTS}
 

@@ -38,7 +38,7 @@ def assemble(material: Material, budget: int, count_tokens: Counter) -> Context:
     for section, share in _SHARES.items():
         packer.fill(material.standing[section], packer.limit(share))
     packer.fill(material.relevant, budget)
-    # Spare room goes to a part only if it then fits whole, so that the prefix does not vary with each question.
+    # Spare room goes to a part only if it then fits whole, so that the prefix seldom varies.
     whole = {"instructions": packer.accept(replace(packer.draft, instructions=material.instructions), budget)}
     for section in _SHARES:
         whole[section] = packer.add(packer.unseen(material.standing[section]), budget)

@@ -79,14 +79,15 @@ def test_a_withdrawn_fact_does_not_return_through_its_source(memory, verb):
     assert "Cycles." in text
 
 
-def test_a_bare_question_brings_its_answer_if_the_view_may_see_it(memory):
-    memory.remember_many([{"text": f"The wifi password policy, rule {n}."} for n in range(40)])
-    for thread, level in (("a", "low"), ("b", "high")):
-        view = memory.scope(project=thread)
-        say(view, "What is the wifi password?", thread=thread)
-        view.add_messages([{"role": "assistant", "content": "Tangerine."}], thread=thread, sensitivity=level)
-        context = view.scope(max_sensitivity="low").load_context("What is the wifi password?", budget=100)
-        assert ("Tangerine" in context.text) == (level == "low")
+@pytest.mark.parametrize("level", ["low", "high"])
+def test_a_short_reply_brings_what_it_answers_if_the_view_may_see_it(memory, level):
+    memory.remember_many([{"text": f"Crate {n} holds one tangerine."} for n in range(40)])
+    asked = {"role": "user", "content": "Pick our code word. Anything will do."}
+    memory.add_messages([asked], thread="t", sensitivity=level)
+    say(memory, "Tangerine, definitely.")
+    text = memory.scope(max_sensitivity="low").load_context("Tangerine, definitely", budget=80).text
+    assert "definitely" in text
+    assert ("code word" in text) == (level == "low")
 
 
 def test_pins_and_long_instructions_leave_room_for_the_question(memory):
