@@ -21,6 +21,7 @@ _TOKENS = {
     "google_key": r"AIza[\w-]{35,}|ya29\.[\w-]{30,}|GOCSPX-[\w-]{24,}",
     "slack_token": r"(?:xox[abeprs]|xapp)-\d[\w-]{15,}|hooks\.slack\.com/services/[\w/]{30,}",
     "huggingface_token": r"hf_[A-Za-z0-9]{30,}",
+    "mnemeter_key": r"mnm_[0-9a-f]{12}_[0-9a-f]{64}",
     "npm_token": r"npm_[A-Za-z0-9]{36,}",
     "pypi_token": r"pypi-AgE[\w-]{40,}",
     "sendgrid_key": r"SG\.[\w-]{20,30}\.[\w-]{40,}",
@@ -114,7 +115,7 @@ def _is_opaque(value: str) -> bool:
 @cache
 def _rules() -> list[tuple[str | None, re.Pattern[str], Callable[[str], bool]]]:
     shapes = "|".join(f"(?P<{kind}>{shape})" for kind, shape in _TOKENS.items())
-    initials = "(?=[sSrwgAyGxhnpde])"  # spares most positions the alternatives
+    initials = "(?=[sSrwgAyGxhmnpde])"  # spares most positions the alternatives
     return [
         ("private_key", re.compile(_PRIVATE_KEY), bool),
         (None, re.compile(f"{initials}{_EDGE}(?:{shapes})", re.ASCII), bool),
