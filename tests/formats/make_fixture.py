@@ -43,6 +43,11 @@ def fill(location):
         named = [{"id": "a", "role": "user", "content": "Bo keeps bees", "at": START}]
         store.scope(user="bo").add_messages(named, thread="hive")
         store.scope(tenant="acme", user="ada", agent="clerk").remember("Invoices go out on Fridays")
+    with Memory(location, clock=lambda: START, extractor=lambda _: "No JSON here.") as store:
+        cy = store.scope(user="cy")
+        cy.add_messages(TRANSCRIPT[:1], thread="failed")
+        cy.extract()
+        cy.add_messages(TRANSCRIPT[:2], thread="pending")
 
 
 def content(location):

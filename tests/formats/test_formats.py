@@ -5,7 +5,7 @@ import pytest
 from formats.make_fixture import FOLDER, TRANSCRIPT, content
 
 from mnemeter import Memory
-from mnemeter.model.record import TYPES
+from mnemeter.model.record import MEMORY_TYPES
 from mnemeter.store.schema import MIGRATIONS
 from mnemeter.transfer.archive import export_archive, import_archive
 from mnemeter.transfer.doctor import diagnose
@@ -27,7 +27,7 @@ def test_every_format_opens_whole(version, origin, tmp_path):
     assert diagnose(path).healthy
 
     expected, found = json.loads((FOLDER / f"v{version}.json").read_text()), content(path)
-    assert {record["type"] for record in expected.values()} == set(TYPES)
+    assert {record["type"] for record in expected.values()} == set(MEMORY_TYPES)
     assert found.keys() == expected.keys()
     for id, record in expected.items():
         assert found[id]["salience"] == pytest.approx(record.pop("salience"))

@@ -15,6 +15,8 @@ NOT_OVER_HTTP = {
     "test_counting_can_be_turned_off",
     # It expects an exception planted in the engine to reach the caller as it is.
     "test_a_merge_that_fails_half_way_changes_nothing",
+    # It plays the server itself.
+    "test_a_project_keys_turns_stay_in_its_project_whoever_extracts",
 }
 
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 from mnemeter.context.extraction.gate import judge_fact, judge_removal
 from mnemeter.context.extraction.reply import MalformedReply, Proposal, Removal, Reply
 from mnemeter.embedding import Encoder
+from mnemeter.engine import Engine
 from mnemeter.lifecycle.drafts import draft_row
 from mnemeter.lifecycle.indexing import encode_rows, store_rows
+from mnemeter.lifecycle.masking import masked_all
 from mnemeter.lifecycle.remembering import Writer
 from mnemeter.lifecycle.revision import Change, retract_row, supersede_row
 from mnemeter.model.errors import InvalidInput
@@ -41,8 +43,8 @@ class Plan:
     rejections: Counter[str] = field(default_factory=Counter)
 
 
-def plan_reply(reply: Reply, view: View, encoder: Encoder) -> Plan:
-    plan = Plan(encoder)
+def plan_reply(reply: Reply, view: View, engine: Engine) -> Plan:
+    plan = Plan(encoder := engine.encoder())
     for fact in reply.facts:
         rejection, project = judge_fact(fact, confined=view.project_only)
         if rejection:
@@ -50,7 +52,7 @@ def plan_reply(reply: Reply, view: View, encoder: Encoder) -> Plan:
         if project is not None:
             # What holds in one project does not unseat what holds everywhere.
             old = fact.replaces if fact.replaces and project in ("", fact.replaces.project) else None
-            row = _draft(view, fact, project, old)
+            (row,) = masked_all(engine, [_draft(view, fact, project, old)])
             plan.additions.append(Addition(row, encode_rows(encoder, [row])[0], fact.source, old))
     for removal in reply.removals:
         if rejection := judge_removal(removal, confined=view.project_only):

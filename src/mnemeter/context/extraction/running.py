@@ -100,7 +100,7 @@ class _Run:
     def work(self, batch: Batch) -> None:
         try:
             facts, reply = self._ask(batch)
-            self._commit(batch, facts, plan_reply(reply, batch.view, self.engine.encoder()))
+            self._commit(batch, facts, plan_reply(reply, batch.view, self.engine))
         except (MalformedReply, _CallFailed) as error:
             self.counts["failed"] += self._settle(batch, jobs.FAILED, str(error))
             self.errors[str(error.__cause__ if isinstance(error.__cause__, ModelError) else error)] = None
