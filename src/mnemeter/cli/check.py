@@ -8,9 +8,11 @@ import typer
 
 from mnemeter.cli.options import AsJson
 from mnemeter.cli.output import note, print_json, say
+from mnemeter.model.errors import InvalidInput
 
 if TYPE_CHECKING:
     from mnemeter.evaluation.checks import SuiteResult
+    from mnemeter.evaluation.checks.context.driver import MakeDriver
 
 
 def register(app: typer.Typer) -> None:
@@ -22,7 +24,7 @@ def run_check(
         list[str] | None,
         typer.Argument(
             help="typed, revision, decay, trust, competence, plan, consolidation, metrics, invariants, "
-            "recall or grpc. Default: all."
+            "recall, context or grpc. Default: all."
         ),
     ] = None,
     *,
@@ -30,6 +32,12 @@ def run_check(
     embedder: Annotated[str, typer.Option(help="The embedder of the disposable stores.")] = "hashing",
     db: Annotated[
         str | None, typer.Option(metavar="URL", help="Run in temporary schemas of this PostgreSQL database.")
+    ] = None,
+    driver: Annotated[
+        str | None, typer.Option(metavar="MODULE:CLASS", help="Run the context suite against your own agent.")
+    ] = None,
+    control: Annotated[
+        str | None, typer.Option(help="Run it against a faulty agent: frozen, leak or no-gate. Exits 1.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -39,10 +47,12 @@ def run_check(
     from mnemeter.evaluation.checks.runner import uninstalled
     from mnemeter.evaluation.disposable import disposables_in
 
+    if agent := _agent(driver, control):
+        suites = suites or ["context"]
     for name in [] if suites else uninstalled():
         note(f"The {name} suite is left out; to run it: pip install 'mnemeter[{name}]'")
     with disposables_in(db):
-        pending = run_suites(suites or (), embedder=embedder)
+        pending = run_suites(suites or (), embedder=embedder, driver=agent)
         path = output_dir / "report.json"
         # Finds a wrong folder early, and leaves no earlier pass behind if this run is cut short.
         write_report([], path, embedder=embedder)
@@ -61,6 +71,20 @@ def run_check(
     note(f"Report: {path}")
     if not document["passed"]:
         raise typer.Exit(1)
+
+
+def _agent(driver: str | None, control: str | None) -> "MakeDriver | None":
+    if driver is not None and control is not None:
+        raise InvalidInput("Give --driver or --control, not both.")
+    if driver is not None:
+        from mnemeter.evaluation.checks.context.driver import load_driver
+
+        return load_driver(driver)
+    if control is not None:
+        from mnemeter.evaluation.checks.context.controls import load_control
+
+        return load_control(control)
+    return None
 
 
 def _print_suite(result: "SuiteResult") -> None:

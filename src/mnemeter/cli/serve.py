@@ -27,6 +27,16 @@ def serve(
     maintain_every: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="Between maintenance runs. 0 turns them off.")
     ] = 3600,
+    model: Annotated[
+        str | None, typer.Option(help="openai:MODEL[@URL], which answers at /v1/threads/ID/runs.")
+    ] = None,
+    extractor: Annotated[
+        str | None,
+        typer.Option(help="openai:MODEL[@URL], which extracts facts. Default: MNEMETER_EXTRACTOR."),
+    ] = None,
+    extract_every: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Between extraction runs. 0 turns them off.")
+    ] = 5,
 ) -> None:
     """Serve a store over HTTP. MNEMETER_API_KEY sets an administrator's key."""
     import logging
@@ -39,10 +49,16 @@ def serve(
         raise InvalidInput("TLS needs both --tls-cert and --tls-key.")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("mnemeter.server").setLevel(logging.INFO)
-    with Memory(db, embedder=embedder) as memory:
+    with Memory(db, embedder=embedder, extractor=extractor) as memory:
         admin_key = os.environ.get("MNEMETER_API_KEY") or None
         running.serve(
-            create_app(memory, admin_key=admin_key, maintain_every=maintain_every),
+            create_app(
+                memory,
+                admin_key=admin_key,
+                model=model,
+                maintain_every=maintain_every,
+                extract_every=extract_every,
+            ),
             host=host,
             port=port,
             grpc_port=grpc_port,

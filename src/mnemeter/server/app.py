@@ -16,23 +16,32 @@ from mnemeter.memory import Memory
 from mnemeter.model import checks
 from mnemeter.model.errors import MnemeterError
 from mnemeter.server.access import Gatekeeper
-from mnemeter.server.background import maintaining
+from mnemeter.server.background import extracting, maintaining
+from mnemeter.server.gateway import GatewayApi, Model
 from mnemeter.server.guards import BodyGuard, OriginGuard
-from mnemeter.server.openapi import describe
 from mnemeter.server.problems import problem, problem_for
-from mnemeter.server.routes import Api
 
 _YEAR_SECONDS = 365 * 24 * 3600
 
 
-def create_app(memory: Memory, *, admin_key: str | None = None, maintain_every: float = 3600) -> FastAPI:
-    """An app that serves `memory`, which stays the caller's to close. `maintain_every=0` means never."""
+def create_app(
+    memory: Memory,
+    *,
+    admin_key: str | None = None,
+    model: str | Model | None = None,
+    maintain_every: float = 3600,
+    extract_every: float = 5,
+) -> FastAPI:
+    """An app that serves `memory`, which stays the caller's to close. An interval of 0 means never."""
     every = checks.number(maintain_every, "maintain_every, in seconds,", 0, _YEAR_SECONDS)
+    pause = checks.number(extract_every, "extract_every, in seconds,", 0, _YEAR_SECONDS)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         background = ExitStack()
+        background.callback(api.close)
         background.enter_context(maintaining(memory, every))
+        background.enter_context(extracting(memory, pause))
         try:
             yield
         finally:
@@ -49,7 +58,7 @@ def create_app(memory: Memory, *, admin_key: str | None = None, maintain_every: 
     )
     app.state.memory = memory
     app.state.gatekeeper = gatekeeper = Gatekeeper(memory, admin_key)
-    api = Api(memory, gatekeeper)
+    api = GatewayApi(memory, gatekeeper, model)
     app.router.routes.extend(api.routes())
     _document(app, api)
     app.add_exception_handler(HTTPException, _as_problem)
@@ -59,14 +68,14 @@ def create_app(memory: Memory, *, admin_key: str | None = None, maintain_every: 
     return app
 
 
-def _document(app: FastAPI, api: Api) -> None:
+def _document(app: FastAPI, api: GatewayApi) -> None:
     """Add our plain routes to what FastAPI says of the routers that are included later."""
     of_routers = app.openapi
 
     @cache
     def document() -> dict[str, Any]:
         found = of_routers()
-        paths, components = describe(api.verbs.values())
+        paths, components = api.describe()
         found["paths"] |= paths
         for kind, named in components.items():
             found.setdefault("components", {}).setdefault(kind, {}).update(named)

@@ -1,15 +1,16 @@
-"""Periodic maintenance, run by one server at a time however many share the database."""
+"""Periodic maintenance and extraction. Leases keep servers that share a database from repeating work."""
 
 import logging
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from mnemeter.memory import Memory
 from mnemeter.server.problems import log_failure
 from mnemeter.store.service import try_lease
 
 _LONGEST_WAIT_SECONDS = 60
+_EXTRACTION_DRAIN_SECONDS = 4  # a model may take minutes, and its turns stay queued
 
 _log = logging.getLogger("mnemeter.server")
 
@@ -23,22 +24,40 @@ def maintain_if_due(memory: Memory, every: float) -> bool:
     return True
 
 
+def maintaining(memory: Memory, every: float) -> AbstractContextManager[None]:
+    # The lease keeps the schedule, so a server that restarts often still gets its turn.
+    return _repeating(
+        "maintenance", min(every, _LONGEST_WAIT_SECONDS), lambda: maintain_if_due(memory, every)
+    )
+
+
+def extracting(memory: Memory, every: float) -> AbstractContextManager[None]:
+    def extract() -> None:
+        if failed := memory.extract().failed:
+            _log.warning("Extraction failed for %d turns; /v1/extractions gives the causes.", failed)
+
+    pause = every if memory._engine.extractor else 0
+    return _repeating("extraction", pause, extract, drain=_EXTRACTION_DRAIN_SECONDS)
+
+
 @contextmanager
-def maintaining(memory: Memory, every: float) -> Iterator[None]:
+def _repeating(
+    name: str, pause: float, work: Callable[[], object], drain: float | None = None
+) -> Iterator[None]:
+    """A pause of 0 means never. `drain` limits the wait for work in progress at the end."""
     stop = threading.Event()
 
     def loop() -> None:
-        # The lease keeps the schedule, so a server that restarts often still gets its turn.
-        while every and not stop.wait(min(every, _LONGEST_WAIT_SECONDS)):
+        while pause and not stop.wait(pause):
             try:
-                maintain_if_due(memory, every)
+                work()
             except Exception as error:
-                log_failure("maintenance", error)
+                log_failure(name, error)
 
-    thread = threading.Thread(target=loop, name="mnemeter-maintenance", daemon=True)
+    thread = threading.Thread(target=loop, name=f"mnemeter-{name}", daemon=True)
     thread.start()
     try:
         yield
     finally:
         stop.set()
-        thread.join()
+        thread.join(drain)

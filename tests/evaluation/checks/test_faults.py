@@ -40,6 +40,7 @@ FAULTS = {
         "of two racing supersessions one loses",
     ),
     "recall": ("verbs.reading.recall", worst_first, "Who approves refunds?"),
+    "context": ("server.gateway._history", lambda *_: [], "deletion: the same thread"),
     "grpc": ("server.membrane.reach.Trust.allows", lambda *_: True, "and is denied by id"),
 }
 

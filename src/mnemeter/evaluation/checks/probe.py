@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mnemeter import Hit, Memory, MnemeterError, Record
 from mnemeter.model.record import plain
+
+if TYPE_CHECKING:
+    from mnemeter.evaluation.checks.context.driver import MakeDriver
 
 TOLERANCE = 0.0001
 
@@ -40,6 +43,9 @@ class Probe:
     scenario: str
     memory: Memory
     clock: Clock
+    embedder: str = "hashing"
+    driver: MakeDriver | None = None
+    """The agent that the context suite tests; None is the gateway."""
     observations: list[Observation] = field(default_factory=list)
     sections: dict[str, Any] = field(default_factory=dict)
     """JSON values that become top-level keys of report.json."""

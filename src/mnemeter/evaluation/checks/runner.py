@@ -6,11 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mnemeter import EmbedderError, InvalidInput
 from mnemeter.evaluation.checks.probe import Clock, Observation, Probe, Scenario
 from mnemeter.evaluation.disposable import disposable_store
+
+if TYPE_CHECKING:
+    from mnemeter.evaluation.checks.context.driver import MakeDriver
 
 # Imported only when run, so that a suite may need an optional extra.
 SUITES = {
@@ -26,6 +29,7 @@ SUITES = {
         "metrics",
         "invariants",
         "recall",
+        "context",
         "grpc",
     )
 }
@@ -42,11 +46,15 @@ class SuiteResult:
         return bool(self.observations) and all(one.passed for one in self.observations)
 
 
-def run_suites(names: Sequence[str] = (), *, embedder: str = "hashing") -> Iterator[SuiteResult]:
+def run_suites(
+    names: Sequence[str] = (), *, embedder: str = "hashing", driver: MakeDriver | None = None
+) -> Iterator[SuiteResult]:
     """Yield the result of each named suite, or of all. A bad name or embedder raises before any runs."""
     chosen = {name: import_module(SUITES[name]).SCENARIOS for name in _chosen(names)}
+    if driver and "context" not in chosen:
+        raise InvalidInput("A driver or control is for the context suite; name that suite too.")
     _require_embedder(embedder)
-    return (_run_suite(name, scenarios, embedder) for name, scenarios in chosen.items())
+    return (_run_suite(name, scenarios, embedder, driver) for name, scenarios in chosen.items())
 
 
 def uninstalled() -> list[str]:
@@ -73,8 +81,10 @@ def _require_embedder(embedder: str) -> None:
             return  # any other fault is for the scenarios to meet and report
 
 
-def _run_suite(name: str, scenarios: Sequence[Scenario], embedder: str) -> SuiteResult:
-    probes = [_run_scenario(scenario, embedder) for scenario in scenarios]
+def _run_suite(
+    name: str, scenarios: Sequence[Scenario], embedder: str, driver: MakeDriver | None
+) -> SuiteResult:
+    probes = [_run_scenario(scenario, embedder, driver) for scenario in scenarios]
     return SuiteResult(
         name,
         tuple(one for probe in probes for one in probe.observations),
@@ -82,10 +92,10 @@ def _run_suite(name: str, scenarios: Sequence[Scenario], embedder: str) -> Suite
     )
 
 
-def _run_scenario(scenario: Scenario, embedder: str) -> Probe:
+def _run_scenario(scenario: Scenario, embedder: str, driver: MakeDriver | None) -> Probe:
     clock = Clock()
     with disposable_store(embedder=embedder, clock=clock) as memory:
-        probe = Probe(scenario.__name__, memory, clock)
+        probe = Probe(scenario.__name__, memory, clock, embedder, driver)
         try:
             scenario(probe)
         except Exception as error:
