@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from http import HTTPStatus
 from itertools import accumulate
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mnemeter.model import limits
 from mnemeter.model.errors import Forbidden, InvalidInput, MnemeterError, StoreError
 from mnemeter.server.access import Gatekeeper
+from mnemeter.server.problems import problem
 
 # A value at the library's own limit lies a few levels down in a request.
 BODY_DEPTH = limits.JSON_DEPTH + 8
@@ -127,12 +127,5 @@ def _is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _problem(status: int, error: MnemeterError) -> JSONResponse:
-    document = {
-        "type": "about:blank",
-        "title": HTTPStatus(status).phrase,
-        "status": status,
-        "detail": str(error),
-        "error": type(error).__name__,
-    }
-    return JSONResponse(document, status, media_type="application/problem+json")
+def _problem(status: int, error: MnemeterError) -> Response:
+    return problem(status, type(error).__name__, str(error))
