@@ -85,7 +85,7 @@ def fill(view):
 @pytest.fixture
 def walk(location):
     with (
-        Memory(location, embedder="hashing") as memory,
+        Memory(location, embedder="hashing", extractor=lambda _: '{"facts": []}') as memory,
         serving(create_app(memory, maintain_every=0)) as url,
         httpx.Client(base_url=url, trust_env=False) as client,
     ):
