@@ -5,7 +5,7 @@ import pytest
 
 from mnemeter.evaluation import Item, Query, Trust
 from mnemeter.evaluation.systems.engine import Mnemeter
-from mnemeter.model.record import TYPES
+from mnemeter.model.record import MEMORY_TYPES
 
 ITEMS = [
     Item("shared", "tea for all"),
@@ -15,7 +15,7 @@ ITEMS = [
     Item("c", "tea in c", project="c"),
     Item("secret", "secret tea in b", project="b", thread="t", sensitivity="high"),
     Item("rule", "serve tea", thread="t", role="system"),
-    *(Item(name, f"tea as {name}", type=name) for name in TYPES),
+    *(Item(name, f"tea as {name}", type=name) for name in MEMORY_TYPES),
 ]
 
 

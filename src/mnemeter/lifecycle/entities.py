@@ -9,6 +9,7 @@ from mnemeter.engine import Engine
 from mnemeter.lifecycle.access import changeable, readable
 from mnemeter.lifecycle.drafts import draft_row
 from mnemeter.lifecycle.indexing import encode_rows
+from mnemeter.lifecycle.masking import masked_all
 from mnemeter.lifecycle.remembering import Writer
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
@@ -50,6 +51,7 @@ def entity(
     engine: Engine, view: View, name: object, *, aliases: object, types: object, sensitivity: object
 ) -> Record:
     row = draft_entity(view, engine.now(), name, sensitivity, aliases=aliases, types=types)
+    (row,) = masked_all(engine, [row])
     encoder = engine.encoder()
     (passages,) = encode_rows(encoder, [row])
     with engine.database.write() as session:

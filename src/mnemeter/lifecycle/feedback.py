@@ -6,6 +6,7 @@ import math
 
 from mnemeter.engine import Engine
 from mnemeter.lifecycle.access import changeable
+from mnemeter.lifecycle.masking import masked
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import Conflict
 from mnemeter.model.record import Record
@@ -58,7 +59,7 @@ def shift(session: Session, bucket: Bucket, row: Row, now: int, step: float, **c
 def _give_feedback(
     engine: Engine, view: View, id: object, penalty: float | None, reason: object, actor: object
 ) -> Record:
-    why = None if reason is None else checks.string(reason, "reason", limits.QUERY_BYTES)
+    why = None if reason is None else masked(engine, checks.string(reason, "reason", limits.QUERY_BYTES))
     who = checks.optional_label(actor, "actor")
     with engine.database.write() as session:
         bucket, row = changeable(session, view, id)

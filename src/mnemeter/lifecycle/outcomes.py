@@ -7,6 +7,7 @@ from typing import Any
 from mnemeter.engine import Engine
 from mnemeter.lifecycle.access import changeable
 from mnemeter.lifecycle.feedback import shift
+from mnemeter.lifecycle.masking import masked
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import Conflict, InvalidInput
 from mnemeter.model.learning import OUTCOMES, PROCEDURES, TrackRecord
@@ -24,7 +25,7 @@ def record_outcome(
 ) -> Record:
     result = checks.choice(outcome, "outcome", OUTCOMES)
     latency = None if latency_ms is None else checks.number(latency_ms, "latency_ms", 0)
-    why = "" if reason is None else checks.string(reason, "reason", limits.QUERY_BYTES)
+    why = "" if reason is None else masked(engine, checks.string(reason, "reason", limits.QUERY_BYTES))
     note = f"{result}: {why}" if why else result
     with engine.database.write() as session:
         bucket, row = changeable(session, view, id)

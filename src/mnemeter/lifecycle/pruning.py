@@ -10,7 +10,7 @@ from mnemeter.lifecycle.erasure import delete_records
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.filters import Filters
-from mnemeter.model.record import TYPES, Record
+from mnemeter.model.record import MEMORY_TYPES, Record
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY
 from mnemeter.store import properties, records, trail
@@ -39,7 +39,7 @@ def set_pruning(engine: Engine, view: View, *, below: object, min_age_days: obje
     threshold = None if below is None else checks.number(below, "below", 0, 1)
     with engine.database.write() as session:
         if threshold is not None:
-            policy = _Policy(threshold, days, list(names or TYPES), view.max_level)
+            policy = _Policy(threshold, days, list(names or MEMORY_TYPES), view.max_level)
             locked = lock_bucket(session, view.bucket)
             properties.write(session, locked, _PROPERTY, view.project, document=policy._asdict())
         elif bucket := find_bucket(session, view.bucket):

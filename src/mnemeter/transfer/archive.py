@@ -15,6 +15,7 @@ from pathlib import Path
 from mnemeter.embedding import Embedder, Encoder, load_encoder
 from mnemeter.engine import Engine
 from mnemeter.lifecycle.indexing import encode_rows
+from mnemeter.lifecycle.masking import masked
 from mnemeter.model.errors import InvalidInput, MnemeterError
 from mnemeter.model.record import Result
 from mnemeter.store import records
@@ -29,6 +30,11 @@ from mnemeter.transfer.archive_writing import Exported, Progress, export_archive
 
 __all__ = ["Exported", "Imported", "export_archive", "import_archive", "is_archive"]
 
+_WRITTEN = {
+    "records": ("text", "tags", "metadata", "payload", "provenance"),
+    "audit": ("reason",),
+    "properties": ("document",),
+}
 _BATCH = 256
 _log = logging.getLogger("mnemeter")
 
@@ -127,6 +133,7 @@ class _Import:
         with tempfile.TemporaryFile() as spool:
             count = 0
             for kind, batch in _batches((kind, resalter.restated(kind, line)) for kind, line in lines):
+                batch = [self._masked(kind, line) for line in batch]
                 pickle.dump((kind, batch, self._encode(head, batch) if kind == "records" else {}), spool)
                 count += 1
             spool.seek(0)
@@ -138,6 +145,10 @@ class _Import:
         self.stored += merger.stored
         self.unchanged += merger.unchanged
         self.unrecognisable += resalter.unrecognisable
+
+    def _masked(self, kind: str, line: Line) -> Line:
+        names = _WRITTEN.get(kind, ())
+        return line | dict(zip(names, masked(self._engine, [line[name] for name in names]), strict=True))
 
     def _encode(self, head: Line, lines: list[Line]) -> Encoded:
         with self._engine.database.read() as session:

@@ -62,6 +62,8 @@ def test_no_write_stores_a_credential(open_memory, caplog):
     assert "Masked credentials" in caplog.text
     memory.remember_many([{"text": f"Also {TOKEN}"}])
     memory.capture("observation", {"subject": "ci", "predicate": "has", "object": TOKEN}, summary=TOKEN)
+    memory.entity("ci bot", aliases=[TOKEN])
+    memory.reinforce(fact.id, reason=TOKEN)
     new = memory.supersede(fact.id, f"Now {TOKEN}", reason=TOKEN)
     memory.retract(new.id, reason=TOKEN)
     assert memory.set_instructions(TOKEN) == MARK

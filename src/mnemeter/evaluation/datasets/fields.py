@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from mnemeter.files.times import parse_time
-from mnemeter.model.record import TYPES
+from mnemeter.model.record import MEMORY_TYPES
 from mnemeter.model.scope import SENSITIVITIES
 
 
@@ -42,4 +42,4 @@ Blankable = Annotated[str | None, AfterValidator(lambda text: text or None)]
 Names = Annotated[tuple[Filled, ...], BeforeValidator(_as_list)]
 Time = Annotated[datetime | None, BeforeValidator(lambda text: parse_time(str(text)) if text else None)]
 Sensitivity = Annotated[str, _one_of(SENSITIVITIES)]
-MemoryType = Annotated[str, _one_of(TYPES)]
+MemoryType = Annotated[str, _one_of(MEMORY_TYPES)]

@@ -10,10 +10,10 @@ from mnemeter.evaluation.data import Dataset, Item, Question, Trust
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
 from mnemeter.evaluation.datasets.fields import Blankable, Filled, Line, MemoryType, Names
 from mnemeter.evaluation.datasets.files import Json, json_rows, located, sha256_of
-from mnemeter.model.record import TYPES
+from mnemeter.model.record import MEMORY_TYPES
 from mnemeter.model.scope import SENSITIVITIES
 
-_DEFAULT_TYPES = tuple(name for name in TYPES if name != "entity")
+_DEFAULT_TYPES = tuple(name for name in MEMORY_TYPES if name != "entity")
 
 
 class _Record(Line):

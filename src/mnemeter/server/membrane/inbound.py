@@ -7,7 +7,7 @@ from typing import Any
 from mnemeter.model import checks, limits
 from mnemeter.model.captures import as_text, fact_text
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.record import TYPES, Decay, Record
+from mnemeter.model.record import MEMORY_TYPES, Decay, Record
 from mnemeter.model.times import from_micros, to_micros
 from mnemeter.server.membrane.protocol import Json, unpack
 
@@ -33,7 +33,7 @@ def capture_arguments(request: Any) -> Json:
     for name in ("reason_to_remember", "summary"):
         checks.string(getattr(request, name), name, limits.QUERY_BYTES)
     if request.proposed_type:
-        checks.choice(request.proposed_type, "proposed_type", TYPES)
+        checks.choice(request.proposed_type, "proposed_type", MEMORY_TYPES)
     content, context = unpack(request.content), unpack(request.context)
     if request.source_kind == "working_state" and isinstance(content, dict):
         content["state"] = content["state"] if content.get("state") in _STATES else "executing"
@@ -56,7 +56,7 @@ def capture_arguments(request: Any) -> Json:
 def graph_arguments(request: Any) -> Json:
     checks.string(request.task_descriptor, "task_descriptor", limits.QUERY_BYTES)
     arguments: Json = {
-        "types": [checks.choice(name, "memory_types", TYPES) for name in request.memory_types] or None,
+        "types": [checks.choice(name, "memory_types", MEMORY_TYPES) for name in request.memory_types] or None,
         "min_salience": checks.number(request.min_salience, "min_salience", 0) or None,
     }
     for ours, (theirs, default) in _GRAPH_LIMITS.items():
@@ -94,7 +94,7 @@ def _payload(supplied: Any, type: str) -> Json:
     variant = supplied.payload.WhichOneof("kind")
     if variant is None:
         raise InvalidInput(f"The new record has no payload; send a record with a {type} payload.")
-    if {variant, checks.choice(supplied.type or variant, "type", TYPES)} != {type}:
+    if {variant, checks.choice(supplied.type or variant, "type", MEMORY_TYPES)} != {type}:
         raise InvalidInput(f"A revision keeps the record's type; send type and payload as {type}.")
     payload: Json = unpack(getattr(supplied.payload, variant))
     return {name: value for name, value in payload.items() if name not in ("kind", "revision")}

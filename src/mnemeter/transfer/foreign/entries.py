@@ -13,7 +13,7 @@ from mnemeter.lifecycle.remembering import Note, draft_note
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.messages import parse_messages
-from mnemeter.model.record import TYPES
+from mnemeter.model.record import MEMORY_TYPES
 from mnemeter.model.scope import View, level
 from mnemeter.transfer.foreign.sources import THREAD_COLUMNS
 
@@ -126,7 +126,7 @@ def _speaker(fields: Json) -> Json:
 
 def _note_fields(fields: Json, zone: str) -> Json:
     note: Json = {"key": _name(_take(fields, "key"))}
-    if str(fields.get("type")).lower() in TYPES:  # any other type is the user's own category
+    if str(fields.get("type")).lower() in MEMORY_TYPES:  # any other type is the user's own category
         note["type"] = fields.pop("type").lower()
     for name in ("expires", "valid_from", "valid_until"):
         note[name] = parse_stamp(_take(fields, name), zone)
