@@ -138,7 +138,8 @@ def _hits(
 
 
 def _shelf(session: Session, bucket: Bucket, views: Sequence[View], *clauses: Clause) -> list[Row]:
-    return records.select(session, bucket, ("type = ?", [DOCUMENT]), records.visible_to(views), *clauses)
+    is_document: Clause = f"type = '{DOCUMENT}'", []  # a literal, so that the partial index applies
+    return records.select(session, bucket, is_document, records.visible_to(views), *clauses)
 
 
 def _on_shelf(session: Session, bucket: Bucket, view: View, new: Row) -> tuple[Row | None, list[int]]:

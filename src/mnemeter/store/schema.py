@@ -86,12 +86,13 @@ _SERVICE = (
     "CREATE TABLE leases (name TEXT PRIMARY KEY, expires BIGINT NOT NULL)",
 )
 
-# Turns that wait for extraction, or have had it.
+# Turns that wait for extraction, or have had it; and each project's documents.
 _JOBS = (
     """CREATE TABLE jobs (
         bucket BIGINT NOT NULL, seq BIGINT NOT NULL, state TEXT NOT NULL, attempts INTEGER NOT NULL,
         lease BIGINT NOT NULL, confined INTEGER NOT NULL, error TEXT, PRIMARY KEY (bucket, seq))""",
     "CREATE INDEX jobs_by_state ON jobs (state, bucket, seq)",
+    "CREATE INDEX records_on_shelf ON records (bucket, project) WHERE type = 'document'",
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE, _JOBS]
