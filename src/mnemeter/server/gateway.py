@@ -49,7 +49,7 @@ class Run:
     """For each block sent. Empty in a replay, which sends nothing."""
     ids: tuple[str, ...]
     """The records in those blocks."""
-    message_ids: tuple[str, str]
+    message_ids: tuple[str, ...]
     """The records of the user's message and of the reply."""
     masked: tuple[str, ...]
     """The kinds of credential that were masked in either."""
