@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from mnemeter import AsyncMemory, InvalidInput, NotFound, StoreError
+from mnemeter import AsyncMemory, InvalidInput, Memory, NotFound, StoreError
 from mnemeter.memory import VERBS
 from mnemeter.server.app import create_app
 from mnemeter.server.running import serving
@@ -15,7 +15,7 @@ from mnemeter.server.running import serving
 def test_every_verb_is_a_coroutine_with_the_same_parameters(name):
     method = getattr(AsyncMemory(), name)
     assert inspect.iscoroutinefunction(method)
-    assert inspect.signature(method) == VERBS[name].signature
+    assert inspect.signature(method) == inspect.signature(getattr(Memory(":memory:"), name))
 
 
 async def exercise(opening):

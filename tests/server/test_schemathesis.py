@@ -17,12 +17,12 @@ CHECKS = (
 
 
 def test_generated_requests_find_no_failure_or_departure(tmp_path):
-    with Memory(":memory:", embedder="hashing") as memory, serving(create_app(memory)) as url:
+    with Memory(":memory:", embedder="hashing") as memory, serving(create_app(memory, model=str)) as url:
         memory.remember("Something to list and recall")
         command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
         options = ["--checks", ",".join(CHECKS), "--seed", "1", "--max-examples", "2"]
         options += ["--phases", "coverage,fuzzing"]
-        only_ours = ["--include-path-regex", "^/(v1/[a-z_]+|api/.*|metrics|healthz|readyz)$"]
+        only_ours = ["--include-path-regex", "^/(v1/[a-z_]+|v1/threads/.*|api/.*|metrics|healthz|readyz)$"]
         run = subprocess.run(
             [*command, f"{url}/openapi.json", *options, *only_ours, "--suppress-health-check", "all"],
             cwd=tmp_path,

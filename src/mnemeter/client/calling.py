@@ -9,6 +9,8 @@ from http.client import HTTPException
 from secrets import token_hex
 from typing import Any
 
+from pydantic_core import from_json
+
 from mnemeter.client.arguments import encode, scope_of
 from mnemeter.client.connections import Connections, Reply
 from mnemeter.client.results import reader
@@ -42,7 +44,7 @@ class Client:
         if reply.status != 200:
             raise self._error(reply)
         try:
-            return reader(verb.hints["return"])(json.loads(reply.body))
+            return reader(verb.hints["return"])(from_json(reply.body))
         except (ValueError, TypeError, AttributeError):
             raise self._not_ours(reply) from None
 

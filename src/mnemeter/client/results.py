@@ -24,7 +24,8 @@ def _reader(hint: Any) -> Reader:
     if isinstance(hint, type) and is_dataclass(hint):
         return _dataclass_reader(hint)
     if origin is UnionType and len(parts) == 2 and parts[1] is NoneType:
-        present = reader(parts[0])
+        if (present := reader(parts[0])) is _unchanged:
+            return _unchanged
         return lambda value: None if value is None else present(value)
     if origin is list or (origin is tuple and parts[-1] is Ellipsis):
         item = reader(parts[0])
@@ -39,8 +40,14 @@ def _reader(hint: Any) -> Reader:
 def _dataclass_reader(cls: Any) -> Reader:
     hints = get_type_hints(cls)
     readers = {part.name: reader(hints[part.name]) for part in fields(cls)}
-    # A newer server may send fields that this version does not know.
-    return lambda data: cls(**{key: readers[key](value) for key, value in data.items() if key in readers})
+    converted = [(name, read) for name, read in readers.items() if read is not _unchanged]
+
+    def read_dataclass(data: dict[str, Any]) -> Any:
+        # A newer server may send fields that this version does not know.
+        known = data if data.keys() <= readers.keys() else {n: data[n] for n in data.keys() & readers.keys()}
+        return cls(**known | {name: read(known[name]) for name, read in converted if name in known})
+
+    return read_dataclass
 
 
 reader: Callable[[Any], Reader] = cache(_reader)

@@ -12,6 +12,7 @@ import numpy as np
 from mnemeter.engine import Engine
 from mnemeter.lifecycle.feedback import REINFORCE
 from mnemeter.model.metrics import Accessed, Metrics
+from mnemeter.model.record import MEMORY_TYPES
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY, from_micros
 from mnemeter.store import records, trail
@@ -51,18 +52,20 @@ class _Tally:
     accessed: list[Accessed] = field(default_factory=list)
 
     def add_records(self, session: Session, seen: Clause) -> None:
-        where, values = seen
-        for name, count, confidence, pinned, recent, characters in session.rows(
-            "SELECT type, count(*), sum(confidence), sum(pinned), "
-            "sum(CASE WHEN created_at > ? THEN 1 ELSE 0 END), sum(length(text)) "
-            f"FROM records WHERE {where} GROUP BY type",
+        # The range makes SQLite read in order of writing; by id, it would jump about the file.
+        where, values = all_of([seen, ("seq >= 0", [])])
+        # A column for each type, because GROUP BY would sort every record.
+        by_type = ", ".join(f"count(CASE WHEN type = '{name}' THEN 1 END)" for name in MEMORY_TYPES)
+        ((confidence, pinned, recent, characters, *counts),) = session.rows(
+            "SELECT sum(confidence), sum(pinned), count(CASE WHEN created_at > ? THEN 1 END), "
+            f"sum(length(text)), {by_type} FROM records WHERE {where}",
             [self.now - DAY, *values],
-        ):
-            self.types[name] += count
-            self.confidence += confidence
-            self.pinned += int(pinned)
-            self.recent += int(recent)
-            self.characters += int(characters)
+        )
+        self.types += Counter(dict(zip(MEMORY_TYPES, counts, strict=True)))
+        self.confidence += confidence or 0
+        self.pinned += int(pinned or 0)
+        self.recent += recent
+        self.characters += int(characters or 0)
         self.curves += session.rows(
             "SELECT salience, salience_floor, CASE WHEN pinned = 1 THEN 0 "
             f"ELSE CAST(? - anchored_at AS DOUBLE PRECISION) / {HALF_LIFE} END "

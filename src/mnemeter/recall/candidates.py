@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mnemeter.recall.keywords import Array
-from mnemeter.recall.nearest import best, bit_distances, closest, cosines
+from mnemeter.recall.nearest import best, closest, cosines
 from mnemeter.recall.periods import passages_near
 from mnemeter.recall.probe import Probe
 
@@ -53,8 +53,7 @@ def gather(probe: Probe, k: int) -> Array:
 
 def _by_meaning(probe: Probe, vectors: Array, masks: list[Array | None], k: int) -> list[tuple[Array, Array]]:
     passages = probe.index.passages
-    direction = vectors.sum(axis=0, dtype=np.int16) > 0
-    distances = bit_distances(np.packbits(direction)[None], passages.signs)[0]
+    distances = probe.index.signs.distances(vectors.sum(axis=0, dtype=np.int16))
     found = []
     for mask in masks:
         count = max(EFFORT.scanned, 4 * k)

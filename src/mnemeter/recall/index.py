@@ -15,6 +15,7 @@ from mnemeter.model.scope import HIGHEST, View
 from mnemeter.model.times import NEVER
 from mnemeter.recall.columns import Columns
 from mnemeter.recall.postings import Keys, Postings, posting_keys
+from mnemeter.recall.signs import Signs
 from mnemeter.store import segments
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
@@ -40,8 +41,9 @@ class BucketIndex:
         self.passages = Columns(
             {name: FACT_TYPE[name] for name in _FACT_FIELDS}
             | {"record": "i4", "length": "f4"}
-            | {"vector": np.dtype(("i1", (dimensions,))), "signs": np.dtype(("u1", (-(-dimensions // 8),)))}
+            | {"vector": np.dtype(("i1", (dimensions,)))}
         )
+        self.signs = Signs(dimensions)
         self.postings = Postings()
         self.projects = {"": 0}
         self.speakers = {"": 0}
@@ -52,7 +54,7 @@ class BucketIndex:
 
     @property
     def nbytes(self) -> int:
-        return self.records.nbytes + self.passages.nbytes + self.postings.nbytes
+        return self.records.nbytes + self.passages.nbytes + self.signs.nbytes + self.postings.nbytes
 
     def catch_up(self, session: Session, bucket: Bucket) -> None:
         if bucket.changes == self.changes:
@@ -139,7 +141,7 @@ class BucketIndex:
         passages.record[first:] = segment.owners
         passages.length[first:] = segment.lengths
         passages.vector[first:] = segment.vectors
-        passages.signs[first:] = np.packbits(segment.vectors > 0, axis=1)
+        self.signs.put(first, segment.vectors)
 
         starts = segment.owners.searchsorted(seqs)
         records.first_passage[seqs] = first + starts
@@ -161,5 +163,6 @@ class BucketIndex:
         records = self.records
         for seq in seqs:
             own = slice(records.first_passage[seq], records.first_passage[seq] + records.passages[seq])
-            self.passages.vector[own] = self.passages.signs[own] = 0
+            self.passages.vector[own] = 0
+            self.signs.put(own.start, self.passages.vector[own])
             records.stored[seq] = records.current[seq] = False

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from datetime import datetime
 from typing import Any, get_args, get_origin
+
+import orjson
 
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.record import Decay, plain
@@ -44,14 +46,11 @@ def arguments_of(verb: Verb, body: dict[str, Any]) -> dict[str, Any]:
 
 
 def encode(result: object) -> str:
-    """The JSON of `plain(result)`, leaving the walk to the C encoder."""
-    return json.dumps(result, default=_one_level, separators=(",", ":"))
-
-
-def _one_level(value: Any) -> Any:
-    if is_dataclass(value):
-        return {part.name: getattr(value, part.name) for part in fields(value)}
-    return plain(value)
+    """The JSON of `plain(result)`."""
+    try:
+        return orjson.dumps(result).decode()
+    except TypeError:  # it refuses integers past 64 bits, which metadata may hold
+        return json.dumps(plain(result), separators=(",", ":"))
 
 
 def _revived(value: Any, hint: Any) -> Any:

@@ -143,7 +143,12 @@ class SqliteDatabase:
             self.location, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
-            for setting in ("synchronous = FULL", "secure_delete = ON", "journal_size_limit = 33554432"):
+            for setting in (
+                "synchronous = FULL",
+                "secure_delete = ON",
+                "journal_size_limit = 33554432",
+                "cache_size = -8192",
+            ):
                 connection.execute(f"PRAGMA {setting}")
         except sqlite3.Error:
             connection.close()
