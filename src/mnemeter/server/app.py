@@ -19,6 +19,7 @@ from mnemeter.server.access import Gatekeeper
 from mnemeter.server.background import extracting, maintaining
 from mnemeter.server.gateway import GatewayApi, Model
 from mnemeter.server.guards import BodyGuard, OriginGuard
+from mnemeter.server.inspector import inspector_routes
 from mnemeter.server.problems import problem, problem_for
 
 _YEAR_SECONDS = 365 * 24 * 3600
@@ -60,6 +61,7 @@ def create_app(
     app.state.gatekeeper = gatekeeper = Gatekeeper(memory, admin_key)
     api = GatewayApi(memory, gatekeeper, model)
     app.router.routes.extend(api.routes())
+    app.router.routes.extend(inspector_routes())
     _document(app, api)
     app.add_exception_handler(HTTPException, _as_problem)
     app.add_exception_handler(MnemeterError, _as_problem)
