@@ -31,6 +31,7 @@ from mnemeter.cli import (
     revise,
     serve,
     tasks,
+    ui,
     write,
 )
 from mnemeter.cli.output import note
@@ -60,6 +61,7 @@ COMMANDS = [
     projects,
     context,
     extract,
+    ui,
 ]
 
 _COULD_NOT_RUN = 2
