@@ -20,6 +20,7 @@ from mnemeter.server.background import extracting, maintaining
 from mnemeter.server.gateway import GatewayApi, Model
 from mnemeter.server.guards import BodyGuard, OriginGuard
 from mnemeter.server.inspector import inspector_routes
+from mnemeter.server.mcp_route import McpRoute
 from mnemeter.server.problems import problem, problem_for
 
 _YEAR_SECONDS = 365 * 24 * 3600
@@ -44,7 +45,8 @@ def create_app(
         background.enter_context(maintaining(memory, every))
         background.enter_context(extracting(memory, pause))
         try:
-            yield
+            async with mcp.running():
+                yield
         finally:
             await to_thread.run_sync(background.close)
 
@@ -62,6 +64,8 @@ def create_app(
     api = GatewayApi(memory, gatekeeper, model)
     app.router.routes.extend(api.routes())
     app.router.routes.extend(inspector_routes())
+    mcp = McpRoute(gatekeeper)
+    app.router.routes.extend(mcp.routes())
     _document(app, api)
     app.add_exception_handler(HTTPException, _as_problem)
     app.add_exception_handler(MnemeterError, _as_problem)
