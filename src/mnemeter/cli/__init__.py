@@ -24,6 +24,7 @@ from mnemeter.cli import (
     keys,
     label,
     learn,
+    mcp,
     metrics,
     projects,
     read,
@@ -62,6 +63,7 @@ COMMANDS = [
     context,
     extract,
     ui,
+    mcp,
 ]
 
 _COULD_NOT_RUN = 2
