@@ -1,0 +1,134 @@
+"""The README and docs/ stay true: examples run, commands and links exist, and nothing public is left out.
+
+A Python block that cannot run here follows the line `<!-- not run: REASON -->`, and is only compiled.
+"""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+from typer.main import get_command
+
+from mnemeter import Memory
+from mnemeter.cli import build_app
+from mnemeter.model import limits
+from mnemeter.store.schema import MIGRATIONS
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+}
+BLOCK = re.compile(
+    r"^(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?```(?P<language>\w*)\n(?P<code>.*?)^```$", re.M | re.S
+)
+PROGRAM = get_command(build_app())
+
+
+def blocks(text, *languages):
+    return [block for block in BLOCK.finditer(text) if block["language"] in languages]
+
+
+def prose(text):
+    return BLOCK.sub("", text)
+
+
+def command_lines(text):
+    """The words after `mnemeter` in each shell line and code span that runs it."""
+    script = "".join(block["code"] for block in blocks(text, "sh", "bash", "console", ""))
+    lines = script.replace("\\\n", " ").splitlines() + re.findall(r"`([^`\n]+)`", prose(text))
+    calls = (re.search(r"(?:^(?:\$ |\w+=\S+ )*|(?:\||--|&&) )mnemeter ([a-z-].*)", line) for line in lines)
+    return [shlex.split(call[1].split(" | ")[0], comments=True) for call in calls if call]
+
+
+def unknown_words(words):
+    command = PROGRAM
+    while hasattr(command, "commands") and words and not words[0].startswith("-"):
+        if words[0] not in command.commands:
+            return [words[0]]
+        command, words = command.commands[words[0]], words[1:]
+    known = {"-h", "--help", *(name for one in command.params for name in one.opts + one.secondary_opts)}
+    options = (re.match(r"\[?(--?[a-z][\w-]*)", word) for word in words)
+    return [option[1] for option in options if option and option[1] not in known]
+
+
+def command_names(command, name="mnemeter"):
+    if not hasattr(command, "commands"):
+        return [name]
+    return [full for word, one in command.commands.items() for full in command_names(one, f"{name} {word}")]
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.+)", prose(path.read_text(encoding="utf-8")), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(text):
+    targets = re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]+`", "", prose(text)))
+    return [target for target in targets if not re.match(r"\w+:", target)]
+
+
+def resolves(page, link):
+    file, _, anchor = link.partition("#")
+    target = (ROOT / page).parent / file if file else ROOT / page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def unmentioned(names, page):
+    return [name for name in names if not re.search(rf"`{re.escape(name)}[`( ]", PAGES[page])]
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if blocks(text, "python")])
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MNEMETER_EMBEDDER", "hashing")
+    module = ModuleType("example")
+    monkeypatch.setitem(sys.modules, module.__name__, module)  # dataclasses look their module up
+    for block in blocks(PAGES[page], "python"):
+        lines_above = "\n" * PAGES[page].count("\n", 0, block.start("code"))
+        code = compile(lines_above + block["code"], ROOT / page, "exec")
+        if not block["reason"]:
+            exec(code, vars(module))
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if command_lines(text)])
+def test_commands_and_options_exist(page):
+    assert [words for words in command_lines(PAGES[page]) if unknown_words(words)] == []
+
+
+def test_a_wrong_command_or_option_is_noticed():
+    page = "`mnemeter keys make`\n```sh\nA=1 mnemeter recall x \\\n  -k 1 --colour  # --note\n```\n"
+    assert [unknown_words(words) for words in command_lines(page)] == [["--colour"], ["make"]]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_relative_links_resolve(page):
+    assert [link for link in links(PAGES[page]) if not resolves(page, link)] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert set(PAGES) - {link.partition("#")[0] for link in links(PAGES["README.md"])} == {"README.md"}
+
+
+def test_every_command_is_documented():
+    assert unmentioned(command_names(PROGRAM), "docs/command-line.md") == []
+
+
+def test_every_verb_is_documented():
+    verbs = [name for name in dir(Memory) if not name.startswith("_") and name != "close"]
+    assert unmentioned(verbs, "docs/library.md") == []
+
+
+def test_every_setting_is_documented():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py"))
+    assert unmentioned(set(re.findall(r"MNEMETER_[A-Z_]+", source)), "docs/command-line.md") == []
+
+
+def test_documented_limits_and_format_version_are_the_real_ones():
+    rows = re.findall(r"^\| `(\w+)` \| ([\d,]+) \|", PAGES["docs/limits.md"], re.M)
+    real = {name: f"{value:,}" for name, value in vars(limits).items() if name.isupper()}
+    assert dict(rows) == real
+    assert f"(`PRAGMA user_version`), now {len(MIGRATIONS)}." in PAGES["docs/storage.md"]
