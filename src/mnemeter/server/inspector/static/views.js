@@ -13,7 +13,7 @@ export async function search({ query, k }) {
   const longest = Math.max(...hits.flatMap(lifts).map(([, lift]) => Math.abs(lift)));
   return [
     `${counted(hits.length, "hit")}. The score estimates the chance that a hit is evidence. ` +
-      "Bars show how far each group of signals lifted it above a typical candidate, in logits.",
+      "Bars show what lifted or lowered it, in logits.",
     el("ol.stack", {}, hits.map((hit) => hitItem(hit, longest))),
   ];
 }
