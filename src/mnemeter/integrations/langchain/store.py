@@ -26,7 +26,7 @@ from mnemeter.model.errors import InvalidInput, NotFound
 from mnemeter.model.record import Record
 
 _PAGE = 200
-_WIDENING = 8
+_DEPTHS = (50, 500, limits.K)
 _LARGEST_BOUND = 10**12
 
 
@@ -76,15 +76,21 @@ class MnemeterStore(BaseStore):
         return list(islice(found, op.offset, end))
 
     def _ranked(self, query: str, tag: str, accepts: Test, wanted: int) -> dict[str, SearchItem]:
-        """The best items by record id. Filters apply after recall, so it widens until enough pass."""
-        k = max(wanted, 1)
-        while True:
-            hits = self._memory.recall(query, k=min(k, limits.K), tags=[tag, items.INDEXED])
-            own = {hit.id: items.search_item(hit.record, hit.score) for hit in hits if self._owns(hit.record)}
-            passed = {id: item for id, item in own.items() if accepts(item.value)}
+        """The best items by record id.
+
+        Recall's order varies with `k`, so each page takes the same steps, and a step only appends.
+        """
+        passed: dict[str, SearchItem] = {}
+        for k in _DEPTHS:
+            hits = self._memory.recall(query, k=k, tags=[tag, items.INDEXED])
+            for hit in hits:
+                if self._owns(hit.record) and accepts(
+                    (item := items.search_item(hit.record, hit.score)).value
+                ):
+                    passed.setdefault(hit.id, item)
             if len(passed) >= wanted or len(hits) < k:
-                return passed
-            k *= _WIDENING
+                break
+        return passed
 
     def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         end = _end(op)
