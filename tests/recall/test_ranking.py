@@ -126,6 +126,7 @@ def test_scores_are_comparable_so_a_floor_means_nothing_relevant(memory):
 def test_signals_say_why(memory):
     first, *rest = memory.recall("What language is the mobile app written in?")
     assert first.signals["lift_meaning"] > 0
+    assert "lift_neighbours" not in first.signals  # a note has none
     assert first.signals["keywords_share"] > max(hit.signals.get("keywords_share", 0) for hit in rest)
 
 

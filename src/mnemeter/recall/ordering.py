@@ -40,9 +40,8 @@ def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
     scores = model.scores(logits, signals)
     order = np.lexsort((-shortlist.seqs, -logits))[:k]
 
-    lifts = model.lifts(table[order], table.mean(axis=0)) | {
-        name: lift[order] for name, lift in fixed.items()
-    }
+    lifts = model.lifts(table[order], table.mean(axis=0), signals["saved_note"][order])
+    lifts |= {name: lift[order] for name, lift in fixed.items()}
     names = [*(LIFT + group for group in lifts), *signals]
     columns = [*lifts.values(), *(signal[order] for signal in signals.values())]
     values = np.array(columns, np.float64).T.round(4)

@@ -31,12 +31,14 @@ _GROUPS = {
 }
 
 
-def group_of(signal: str) -> str:
+def group_of(signal: str, *, alone: bool = False) -> str:
+    """For a record that stands `alone`, a signal over its neighbours is about the record itself."""
     if signal.startswith("date"):
         return "date"
     if "speaker" in signal or signal.startswith(("by_", "saved_", "assistant_")):
         return "speaker"
-    return next((group for group, marks in _GROUPS.items() if any(m in signal for m in marks)), "form")
+    groups = (group for group, marks in _GROUPS.items() if any(mark in signal for mark in marks))
+    return next((group for group in groups if not (alone and group == "neighbours")), "form")
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,24 @@ class Model:
         logits: Array = table @ self.linear + np.maximum(table @ self.hidden + self.bias, 0) @ self.output
         return logits
 
-    def lifts(self, rows: Array, typical: Array) -> dict[str, Array]:
+    def lifts(self, rows: Array, typical: Array, alone: Array) -> dict[str, Array]:
         """About how far each group of signals lifts these rows' logits above a typical candidate's."""
         active = ((rows + typical) / 2 @ self.hidden + self.bias > 0) * self.output
         parts = (self.linear + active @ self.hidden.T) * (rows - typical)
-        groups, members = self._groups
-        return dict(zip(groups, (parts @ members).T, strict=True))
+        groups, in_thread, by_itself = self._groups
+        return dict(
+            zip(groups, np.where(alone[:, None], parts @ by_itself, parts @ in_thread).T, strict=True)
+        )
 
     @cached_property
-    def _groups(self) -> tuple[list[str], Array]:
-        of_signal = [group_of(name) for name in self.signals]
-        groups = sorted(set(of_signal))
-        return groups, np.equal.outer(np.array(of_signal, str), np.array(groups, str)).astype(np.float32)
+    def _groups(self) -> tuple[list[str], Array, Array]:
+        """The groups, and which signals belong to each: for a message, and for a record that stands alone."""
+        owners = [
+            np.array([group_of(name, alone=alone) for name in self.signals], str) for alone in (False, True)
+        ]
+        groups = np.union1d(*owners)
+        in_thread, by_itself = (np.equal.outer(own, groups).astype(np.float32) for own in owners)
+        return groups.tolist(), in_thread, by_itself
 
     def scores(self, logits: Array, signals: Mapping[str, Array]) -> Array:
         """The chance that each candidate is relevant. It rises with the logit."""
