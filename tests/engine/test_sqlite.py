@@ -186,3 +186,9 @@ sys.addaudithook(watch)
 from mnemeter import Memory
 print(threading.active_count())"""
     assert python(code) == "1\n"
+
+
+def test_remember_many_adds_to_an_existing_bucket_in_memory():
+    with Memory(":memory:", embedder="hashing") as memory:
+        memory.remember("first")
+        assert [record.text for record in memory.remember_many([{"text": "a"}, {"text": "b"}])] == ["a", "b"]

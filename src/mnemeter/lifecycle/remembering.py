@@ -181,10 +181,11 @@ def _masked(engine: Engine, notes: Sequence[Note]) -> list[Note]:
 
 def _likely_new(engine: Engine, view: View, notes: Sequence[Note]) -> list[Row]:
     """The rows that repeat nothing stored, or whose twin an earlier one of them may supersede."""
+    encoder = engine.encoder()
     with engine.database.read() as session:
         if (bucket := find_bucket(session, view.bucket)) is None:
             return [note.row for note in notes]
-        reader = Writer(session, bucket, view, engine.encoder(), engine.now())
+        reader = Writer(session, bucket, view, encoder, engine.now())
         new, keys, working = [], set[str | None](), False
         for note in notes:
             row = note.row

@@ -65,10 +65,11 @@ class Loader:
         """Leave out what was stored once and has since been superseded, retracted or has expired."""
         engine = self._engine
         turns = [self._turn_of_value(view, note) for note in notes]
+        encoder = engine.encoder()
         with engine.database.read() as session:
             if (bucket := find_bucket(session, view.bucket)) is None:
                 return [note for note, turn in zip(notes, turns, strict=True) if turn]
-            reader = Writer(session, bucket, view, engine.encoder(), engine.now())
+            reader = Writer(session, bucket, view, encoder, engine.now())
             return [
                 note for note, turn in zip(notes, turns, strict=True) if turn and _due(reader, note, turn)
             ]
