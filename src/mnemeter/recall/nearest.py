@@ -45,10 +45,17 @@ def closest(distances: Array, allowed: Array | None, count: int) -> Array:
     return np.sort(np.argpartition(distances, count)[:count])
 
 
+def settled(scores: Array) -> Array:
+    """Without the last bits, in which matrix products of equal rows can differ, so that ties stay ties."""
+    rounded: Array = scores.round(3)
+    return rounded
+
+
 def best(rows: Array, scores: Array, count: int) -> Array:
     """The `count` rows with the highest scores, in no order. Of equal ones, the latest written."""
     if len(rows) <= count:
         return rows
+    scores = settled(scores)
     least = np.partition(scores, -count)[-count]
     above, level = rows[scores > least], rows[scores == least]
     return np.concatenate([above, level[len(level) - (count - len(above)) :]])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mnemeter.recall.nearest import settled
 from mnemeter.recall.probe import Probe
 from mnemeter.recall.ranker import IDENTIFIER_LIFT, model_for, signal_table
 from mnemeter.recall.signals import Shortlist
@@ -36,7 +37,7 @@ def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
         fixed["keywords_first"] = _KEYWORDS_FIRST_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
     if (feedback := probe.index.feedback(shortlist.seqs)).any():
         fixed["feedback"] = FEEDBACK_LIFT * np.tanh(_FEEDBACK_STEEPNESS * feedback)
-    logits = model.logits(table) + sum(fixed.values())
+    logits = settled(model.logits(table) + sum(fixed.values()))
     scores = model.scores(logits, signals)
     order = np.lexsort((-shortlist.seqs, -logits))[:k]
 
