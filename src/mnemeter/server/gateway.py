@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +12,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from mnemeter.chat import ChatModel, ModelError
+from mnemeter.integrations.sensitivity import highest_sensitivity
 from mnemeter.memory import Memory
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import Conflict, InvalidInput, NotFound
 from mnemeter.model.record import Record
-from mnemeter.model.scope import level
 from mnemeter.remote import ENDPOINT_PREFIX
 from mnemeter.server import wire
 from mnemeter.server.access import Gatekeeper
@@ -76,7 +75,9 @@ class Conversation:
             return Run(earlier.text, {}, (), (asked.id, earlier.id), asked.masked, replayed=True)
         history = _history(turns, asked)
         reply = self._complete(_request(history, context.text, asked.text))
-        secrecy = self._highest_sensitivity([*history, asked], context.ids)
+        secrecy = highest_sensitivity(
+            self._view, context.ids, (turn.sensitivity for turn in [*history, asked])
+        )
         stored = self._add("assistant", reply, reply_id, secrecy)
         if stored is None:
             raise Conflict("This message's reply was erased or is out of scope; send a new message_id.")
@@ -113,14 +114,6 @@ class Conversation:
             return checks.text(strip_blocks(checks.text(reply)))
         except InvalidInput:
             raise ModelError("The model's reply is empty, too long or not text.") from None
-
-    def _highest_sensitivity(self, turns: Sequence[Record], ids: Sequence[str]) -> str:
-        """A reply may repeat anything that the model was shown."""
-        shown = [turn.sensitivity for turn in turns]
-        for id in ids:
-            with suppress(NotFound):
-                shown.append(self._view.get(id).sensitivity)
-        return max(shown, key=level)
 
 
 def _history(turns: Sequence[Record], asked: Record) -> list[Record]:

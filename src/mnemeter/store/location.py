@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store.database import Database
-from mnemeter.store.postgres_url import is_postgres, parse_url
+from mnemeter.store.postgres_url import is_postgres
 
 Location = str | os.PathLike[str] | None
 
@@ -37,12 +37,6 @@ def require_database(location: str) -> None:
             "This needs the database itself, not a server's address. "
             "Run it where the server runs, with the store's path or postgresql:// URL."
         )
-
-
-def shown_location(location: Location) -> str:
-    """The location without any password."""
-    resolved = resolve_location(location)
-    return str(parse_url(resolved)) if is_postgres(resolved) else resolved
 
 
 def require_postgres_driver() -> None:

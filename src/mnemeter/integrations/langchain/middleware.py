@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -13,9 +12,9 @@ from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMe
 from langgraph.runtime import Runtime
 
 from mnemeter.integrations.langchain.views import require_memory
+from mnemeter.integrations.sensitivity import highest_sensitivity
 from mnemeter.memory import Memory
 from mnemeter.model import checks, limits
-from mnemeter.model.errors import NotFound
 from mnemeter.model.scope import SENSITIVITIES, level
 
 _SHOWN = "mnemeter_sensitivity"
@@ -91,7 +90,8 @@ class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
         informed = request.override(
             messages=[*messages[:start], HumanMessage(context.text), *messages[start:]]
         )
-        return informed, _highest_sensitivity(view, context.ids) if self._capture else _LOWEST
+        captured = context.ids if self._capture and view._view.max_level else ()
+        return informed, highest_sensitivity(view, captured, [_LOWEST])
 
 
 def _thread(runtime: Runtime[Any]) -> str | None:
@@ -129,14 +129,6 @@ def _plain(message: BaseMessage) -> dict[str, Any]:
         # Standard blocks hold each tool call once, wherever the provider put it.
         plain |= {"role": "assistant", "content": message.content_blocks}
     return plain
-
-
-def _highest_sensitivity(view: Memory, ids: Sequence[str]) -> str:
-    shown = [_LOWEST]
-    for id in ids if view._view.max_level else ():
-        with suppress(NotFound):
-            shown.append(view.get(id).sensitivity)
-    return max(shown, key=level)
 
 
 def _marked(response: ModelResponse[Any], shown: str) -> ModelResponse[Any]:
