@@ -67,6 +67,7 @@ class AsyncMemory(Scoped):
         clock: Clock | None = None,
         count_recalls: bool = True,
         extractor: str | Extractor | None = None,
+        mask_credentials: bool = True,
     ) -> None:
         super().__init__()
         self._store = _LazyStore(
@@ -78,6 +79,7 @@ class AsyncMemory(Scoped):
                 clock=clock,
                 count_recalls=count_recalls,
                 extractor=extractor,
+                mask_credentials=mask_credentials,
             )
         )
 

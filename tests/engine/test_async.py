@@ -67,3 +67,7 @@ def test_the_loop_runs_while_a_verb_waits(path):
             return await writing
 
     assert asyncio.run(main()).text == "note"
+
+
+def test_it_opens_with_the_same_options_as_memory():
+    assert inspect.signature(AsyncMemory) == inspect.signature(Memory)
