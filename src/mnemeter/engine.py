@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 
 from mnemeter.chat import ChatModel
 from mnemeter.embedding import Embedder, Encoder, load_encoder
+from mnemeter.embedding.custom import CustomEncoder
 from mnemeter.model import checks
 from mnemeter.model.errors import EmbedderError, InvalidInput
 from mnemeter.model.times import to_micros
 from mnemeter.remote import ENDPOINT_PREFIX
+from mnemeter.store import passages
 from mnemeter.store.database import Database, Session
 from mnemeter.store.location import Location, open_database
 from mnemeter.store.settings import Settings, lock_settings, read_settings, write_settings
@@ -20,6 +23,8 @@ from mnemeter.store.usage import CountingDatabase, RecallCounts
 Clock = Callable[[], datetime]
 Extractor = Callable[[list[dict[str, str]]], str]
 """Chat messages in, the model's reply out."""
+
+_SAMPLE_PASSAGES = 8
 
 
 class Engine:
@@ -48,7 +53,7 @@ class Engine:
         self.database: Database = CountingDatabase(database, self.recalls)
         try:
             if self.named_encoder is not None:
-                self.encoder()
+                self._require_named(self.named_encoder, opening=True)
         except BaseException:
             self.database.close()
             raise
@@ -76,14 +81,26 @@ class Engine:
 
     def encoder(self) -> Encoder:
         """The embedder that was named, or else the store's. Another process may reindex at any time."""
+        if self.named_encoder is not None:
+            self._require_named(self.named_encoder)
+            return self.named_encoder
         with self.database.read() as session:
             settings = read_settings(session)
-        if self.named_encoder is not None:
-            require_same_embedder(settings, self.named_encoder)
-            return self.named_encoder
         if settings.embedder not in self._loaded:
             self._loaded[settings.embedder] = load_encoder(settings.embedder)
         return self._loaded[settings.embedder]
+
+    def _require_named(self, encoder: Encoder, *, opening: bool = False) -> None:
+        with self.database.read() as session:
+            settings = read_settings(session)
+            require_same_embedder(settings, encoder)
+            sample = unproven_sample(session, encoder, settings.generation)
+        same = True
+        # An embedder that is out of order must not keep anyone from listing or erasing.
+        with suppress(EmbedderError) if opening else nullcontext():
+            same = is_same_model(encoder, sample)
+        if not same:
+            raise _another_model(encoder)
 
 
 def claim_embedder(session: Session, encoder: Encoder, dimensions: int) -> Settings:
@@ -92,6 +109,8 @@ def claim_embedder(session: Session, encoder: Encoder, dimensions: int) -> Setti
     if settings.dimensions is None:  # a writer to another bucket may be claiming it too
         settings = lock_settings(session)
     require_same_embedder(settings, encoder, dimensions)
+    if not is_same_model(encoder, unproven_sample(session, encoder, settings.generation)):
+        raise _another_model(encoder)
     if settings.embedder is None or settings.dimensions is None:
         settings = settings._replace(embedder=encoder.name, dimensions=dimensions)
         write_settings(session, settings)
@@ -109,3 +128,24 @@ def require_same_embedder(settings: Settings, encoder: Encoder, dimensions: int 
             f"This store holds {settings.dimensions}-dimension vectors, but {encoder.name!r} now gives "
             f"{dimensions}. Use the original model, or run `mnemeter reindex` or mnemeter.reindex()."
         )
+
+
+def unproven_sample(session: Session, encoder: Encoder, generation: int) -> list[tuple[str, bytes]]:
+    """Stored passages that a user's object has yet to reproduce. Its name does not tell its model."""
+    if not isinstance(encoder, CustomEncoder):
+        return []
+    first = passages.first_vector(session, generation)
+    if first is None or encoder.made(first):
+        return []
+    return passages.first_encoded(session, generation, _SAMPLE_PASSAGES)
+
+
+def is_same_model(encoder: Encoder, sample: list[tuple[str, bytes]]) -> bool:
+    return encoder.reproduces(sample) if sample and isinstance(encoder, CustomEncoder) else True
+
+
+def _another_model(encoder: Encoder) -> EmbedderError:
+    return EmbedderError(
+        f"This store was built with another model called {encoder.name!r}: this embedder gives its texts "
+        "other vectors, or other dimensions. Pass the original, or switch with mnemeter.reindex()."
+    )

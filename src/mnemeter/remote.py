@@ -6,8 +6,8 @@ import os
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -22,6 +22,10 @@ _OPENAI_ORIGIN = "https://api.openai.com/"
 _ATTEMPTS = 4
 _FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 20.0
+_VERSION_QUERY = re.compile(r"(api[-_]version=[\w.-]+)?", re.ASCII)
+
+announce_retries = True
+"""Whether stamina may log each retry. It does so on standard output if structlog is installed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +59,13 @@ class Service:
             raise self.error(
                 f"The {self.noun}'s address must look like http://HOST:PORT/v1 or https://HOST/v1."
             )
-        if "@" in parts.netloc or parts.query or parts.fragment:
+        if "@" in parts.netloc or parts.fragment or not _VERSION_QUERY.fullmatch(parts.query):
             raise self.error(
                 f"The {self.noun}'s address is recorded in stores and reports, so it cannot hold a password "
-                f"or a query. Put the key in {self.key_variable}."
+                f"or any query but ?api-version=. Put the key in {self.key_variable}."
             )
-        return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/').removesuffix(self.path)}"
+        path = parts.path.rstrip("/").removesuffix(self.path)
+        return f"{parts.scheme}://{parts.netloc.lower()}{path}?{parts.query}".removesuffix("?")
 
 
 class RemoteModel:
@@ -77,34 +82,51 @@ class RemoteModel:
         self._model = model.strip()
         self._base = service.base_url(url[0] if url else os.environ.get(service.url_variable, ""))
         self.name = f"{ENDPOINT_PREFIX}{self._model}@{self._base}"
+        self._clients: dict[int, httpx.Client] = {}
 
-    @cached_property
     def _client(self) -> httpx.Client:
+        """This process's own. On a connection inherited by a fork, one process could read another's reply."""
         import httpx
 
-        return httpx.Client(timeout=self._timeout)
+        process = os.getpid()
+        if (client := self._clients.get(process)) is None:
+            client = httpx.Client(timeout=self._timeout)
+            self._clients = {process: client}
+        return client
 
     def post(self, body: Mapping[str, Any]) -> httpx.Response:
-        """A successful response. A busy or failing server is tried again; a silent one is not."""
+        """The last response, of any status. A busy server or a lost connection is tried again."""
         import httpx
+        import stamina
 
+        if not announce_retries:
+            stamina.instrumentation.set_on_retry_hooks([])
+        base, mark, version = self._base.partition("?")
+        url = base + self._service.path + mark + version
         key = self._service.api_key(self._base)
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        url = self._base + self._service.path
-        for attempt in range(1, _ATTEMPTS + 1):
-            try:
-                response = self._client.post(url, json={"model": self._model, **body}, headers=headers)
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                raise self._failure(
-                    f"did not answer ({type(error).__name__}). "
-                    "Check the address and that the server is running."
-                ) from None
-            if response.is_success:
-                return response
-            if attempt == _ATTEMPTS or not _is_busy(response):
-                break
-            time.sleep(_wait(response, attempt))
-        raise self._failure(self._describe(response, key))
+        if key and version:
+            headers["api-key"] = key  # where Azure's versioned API looks for it
+        attempts = stamina.retry_context(
+            _backoff, attempts=_ATTEMPTS, timeout=None, wait_initial=_FIRST_WAIT_SECONDS, wait_jitter=0.25
+        )
+        try:
+            for attempt in attempts:
+                with attempt:
+                    response = self._client().post(url, json={"model": self._model, **body}, headers=headers)
+                    if _is_busy(response):
+                        response.raise_for_status()
+        except httpx.HTTPStatusError as error:
+            return error.response
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise self._failure(
+                f"did not answer ({type(error).__name__}). Check the address and that the server is running."
+            ) from None
+        return response
+
+    def require_success(self, response: httpx.Response) -> None:
+        if not response.is_success:
+            raise self._failure(self._describe(response, self._service.api_key(self._base)))
 
     def unexpected_reply(self, wanted: str) -> MnemeterError:
         return self._failure(
@@ -113,7 +135,7 @@ class RemoteModel:
         )
 
     def close(self) -> None:
-        if client := vars(self).pop("_client", None):
+        if client := self._clients.pop(os.getpid(), None):
             client.close()
 
     def _failure(self, what: str) -> MnemeterError:
@@ -128,11 +150,32 @@ class RemoteModel:
         return f"{status}: {detail[:300]!r}. {'Try again later.' if _is_busy(response) else remedy}"
 
 
+def is_refusal(response: httpx.Response) -> bool:
+    """Whether the server objects to what the request holds, so that another request may do."""
+    return response.status_code in (400, 413, 422)
+
+
 def _is_busy(response: httpx.Response) -> bool:
-    return response.status_code == 429 or response.is_server_error
+    return response.status_code in (408, 429) or response.is_server_error
 
 
-def _wait(response: httpx.Response, attempt: int) -> float:
-    asked = response.headers.get("Retry-After", "")
-    seconds = float(asked) if asked.isdecimal() else _FIRST_WAIT_SECONDS * 2.0 ** (attempt - 1)
-    return min(seconds, _LONGEST_WAIT_SECONDS)
+def _backoff(error: Exception) -> bool | float:
+    """Whether to try again, or the seconds to wait first. A silent server has had its time."""
+    import httpx
+
+    if not isinstance(error, httpx.HTTPStatusError):
+        return isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError)
+    asked = _asked_wait(error.response.headers)
+    return min(asked, _LONGEST_WAIT_SECONDS) if asked is not None and asked >= 0 else True
+
+
+def _asked_wait(headers: httpx.Headers) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError, OverflowError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None

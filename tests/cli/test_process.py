@@ -6,6 +6,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import pytest
 import typer
 
 from mnemeter.cli import build_app, write
@@ -38,6 +39,14 @@ def test_an_ascii_terminal_still_gets_an_answer(shell, monkeypatch):
     shell("remember", "会议")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert rb"\u4f1a\u8bae" in subprocess.check_output([*COMMAND, "list"])
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("Café 会议 🙂", "utf-8"), ("Café, 5 €", "cp1252")])
+def test_text_passes_whole_through_windows_pipes(shell, monkeypatch, text, encoding):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    subprocess.run([*COMMAND, "remember"], input=text.encode(encoding), check=True)
+    assert text in subprocess.check_output([*COMMAND, "list"], encoding="utf-8")
+    assert text in subprocess.run([*COMMAND, text], capture_output=True, encoding="utf-8").stderr
 
 
 def test_ctrl_c_is_one_line(shell, monkeypatch):

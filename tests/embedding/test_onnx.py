@@ -1,9 +1,11 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,6 +81,47 @@ def test_a_cached_model_needs_neither_the_hub_nor_its_client(server):
     locate(DEFAULT_EMBEDDER)
     result = in_new_process(server, None, "print('huggingface_hub' in sys.modules)")
     assert (result.stdout, result.stderr, server.requests) == ("False\n", "", [])
+
+
+def cache_entry(hub, repo, graph):
+    """The default model's files as recent hub clients keep them: links to a store that all models share."""
+    files, entry = locate(DEFAULT_EMBEDDER), hub / f"models--{repo.replace('/', '--')}"
+    for name, source in {"tokenizer.json": files.folder / "tokenizer.json", graph: files.graph}.items():
+        link, blob = entry / "snapshots" / files.folder.name / name, hub / "blobs" / source.name
+        for path in (link, blob):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, blob)
+        link.symlink_to(os.path.relpath(blob, link.parent))
+    (entry / "refs").mkdir()
+    (entry / "refs/main").write_text(files.folder.name)
+
+
+def test_a_cached_model_without_settings_files_works_offline(server, tmp_path):
+    cache_entry(tmp_path, "owner/model", "model.onnx")
+    places = {"HF_HUB_CACHE": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    result = in_new_process(server, "owner/model", HF_HUB_OFFLINE="1", **places)
+    assert (result.returncode, result.stderr, server.requests) == (0, "", [])
+    # Online, the hub is asked whether the model has them, once.
+    assert in_new_process(server, "owner/model", HF_HUB_OFFLINE="0", **places).returncode == 0
+    assert any(sent["path"].endswith("1_Pooling/config.json") for sent in server.requests)
+    server.requests.clear()
+    result = in_new_process(server, "owner/model", HF_HUB_OFFLINE="0", **places)
+    assert (result.returncode, result.stderr, server.requests) == (0, "", [])
+
+
+def test_the_manuals_recipe_carries_the_model_to_another_machine(server, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/embedders.md").read_text("utf-8")
+    commands = re.findall(r"^.*\btar -.*$", manual, re.MULTILINE)
+    cache_entry(tmp_path / "online/.cache/huggingface/hub", DEFAULT_EMBEDDER, "onnx/model_quantized.onnx")
+    for command, home in zip(commands, ("online", "offline"), strict=True):
+        environment = {**os.environ, "HOME": str(tmp_path / home)}
+        subprocess.run(command, shell=True, cwd=tmp_path, env=environment, check=True)
+    shutil.rmtree(tmp_path / "online")
+    places = {"HF_HUB_CACHE": f"{tmp_path}/offline/.cache/huggingface/hub", "XDG_CACHE_HOME": str(tmp_path)}
+    result = in_new_process(server, None, **places)
+    assert (result.returncode, result.stderr, server.requests) == (0, "", [])
+    shutil.rmtree(tmp_path / "offline")
+    assert "Could not download" in in_new_process(server, None, **places).stderr
 
 
 @pytest.mark.parametrize("offline", ["0", "1"])

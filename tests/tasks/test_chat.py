@@ -1,3 +1,4 @@
+import json
 import socket
 
 import pytest
@@ -33,6 +34,52 @@ def test_a_reply_without_text_is_an_error(chat_server, reply):
     chat_server.script.append(reply)
     with pytest.raises(ModelError, match="did not reply with a text"):
         ChatModel(chat_server.spec).complete(HELLO)
+
+
+def refusal(name):
+    error = {"message": f"Unsupported: '{name}'.", "type": "invalid_request_error", "param": name}
+    return 400, json.dumps({"error": error})
+
+
+def settings_sent(server):
+    usual = {"path", "key", "model", "messages"}
+    return [{name: sent[name] for name in sent.keys() - usual} for sent in server.requests]
+
+
+def test_a_reasoning_model_is_asked_in_the_way_it_accepts(chat_server, caplog):
+    chat_server.script += [refusal("max_tokens"), refusal("temperature"), "one", "two"]
+    model = ChatModel(chat_server.spec)
+    assert [model.complete(HELLO, temperature=0, max_tokens=9) for _ in range(2)] == ["one", "two"]
+    assert settings_sent(chat_server) == [
+        {"temperature": 0, "max_tokens": 9},
+        {"temperature": 0, "max_completion_tokens": 9},
+        {"max_completion_tokens": 9},
+        {"max_completion_tokens": 9},
+    ]
+    assert caplog.text.count("refuses the temperature") == 1
+
+
+def test_a_change_that_did_not_help_is_not_kept(chat_server):
+    chat_server.script += [refusal("temperature"), refusal("temperature"), "hi"]
+    model = ChatModel(chat_server.spec)
+    with pytest.raises(ModelError, match="HTTP 400"):
+        model.complete(HELLO, temperature=0)
+    model.complete(HELLO, temperature=0)
+    assert settings_sent(chat_server) == [{"temperature": 0}, {}, {"temperature": 0}]
+
+
+def test_an_impossible_temperature_is_reported(chat_server):
+    chat_server.script += [refusal("temperature"), "hi"]
+    with pytest.raises(ModelError, match="temperature"):
+        ChatModel(chat_server.spec).complete(HELLO, temperature=7)
+
+
+@pytest.mark.parametrize("content", ["", None])
+def test_tokens_spent_on_reasoning_are_no_empty_answer(chat_server, content):
+    choice = {"message": {"content": content}, "finish_reason": "length"}
+    chat_server.script.append((200, json.dumps({"choices": [choice]})))
+    with pytest.raises(ModelError, match="used up its tokens"):
+        ChatModel(chat_server.spec).complete(HELLO, max_tokens=9)
 
 
 def test_a_silent_server_times_out(monkeypatch):

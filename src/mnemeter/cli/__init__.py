@@ -1,6 +1,5 @@
 """The command line: parse, call, print. A new command is a module with `register(app)`, listed here."""
 
-import io
 import os
 import sys
 from typing import Annotated, Any
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from mnemeter import remote
 from mnemeter.cli import (
     check,
     context,
@@ -35,7 +35,7 @@ from mnemeter.cli import (
     ui,
     write,
 )
-from mnemeter.cli.output import note
+from mnemeter.cli.output import note, use_utf8_in_pipes
 from mnemeter.model.errors import MnemeterError
 
 COMMANDS = [
@@ -131,6 +131,6 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every script
+    use_utf8_in_pipes()
+    remote.announce_retries = False  # standard output is for results
     build_app()(args=sys.argv[1:], prog_name="mnemeter")

@@ -1,6 +1,7 @@
 """Read text and messages from a file or standard input, however they were saved."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,13 @@ def read_text(source: str | None) -> str:
         return text_files.read_text(Path(str(source)))
     if sys.stdin is None or (source is None and sys.stdin.isatty()):
         raise InvalidInput("There is nothing to read. Give an argument, or pipe the input in.")
-    return text_files.decode(sys.stdin.buffer.read(), "Standard input")
+    content = sys.stdin.buffer.read()
+    try:
+        return text_files.decode(content, "Standard input")
+    except InvalidInput:
+        with suppress(UnicodeDecodeError):  # programs on Windows write to a pipe in its code page
+            return content.decode(sys.stdin.encoding).replace("\r\n", "\n")
+        raise
 
 
 def parse_messages(text: str, zone: str) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Results on standard output and remarks on standard error. Stored text never acts on the terminal."""
 
+import io
 import json
 import re
 import sys
@@ -12,6 +13,14 @@ if TYPE_CHECKING:
 # Control characters but tab and newline, and the marks that reorder a line.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PREVIEW_CHARACTERS = 200
+
+
+def use_utf8_in_pipes() -> None:
+    """Windows gives pipes and files a code page such as cp1252, which lacks most scripts."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            keep = stream.isatty() or stream.encoding == "ascii"  # ASCII with escapes is UTF-8 too
+            stream.reconfigure(encoding=stream.encoding if keep else "utf-8", errors="backslashreplace")
 
 
 def inert(text: str) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 
 from mnemeter.model.errors import EmbedderError
@@ -20,6 +22,7 @@ SETTINGS_FILES = (
     "1_Pooling/config.json",
 )
 
+_CACHE_VARIABLES = ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HOME")
 _WAY_OUT = (
     "Without it, name another embedder with --embedder or MNEMETER_EMBEDDER: a folder that holds "
     "model.onnx and tokenizer.json, `hashing` (lexical vectors) or `none` (keywords only)."
@@ -53,7 +56,7 @@ _ANY_LAYOUT = _Layout(
 def locate(source: str) -> ModelFiles:
     layout = _DEFAULT_LAYOUT if source == DEFAULT_MODEL else _ANY_LAYOUT
     if not Path(source).is_absolute():
-        return _cached(source, layout) or _download(source, layout)
+        return _noted(source, layout) or _from_hub(source, layout)
     if files := _in_folder(Path(source), layout):
         return files
     graphs = ", ".join(layout.graphs)
@@ -65,36 +68,49 @@ def _in_folder(folder: Path, layout: _Layout) -> ModelFiles | None:
     return ModelFiles(folder, graph, layout.settings) if graph and (folder / TOKENIZER).is_file() else None
 
 
-def _cache_root() -> Path:
-    """Where huggingface_hub keeps models. Importing it to ask would slow every start."""
-    setting = os.environ.get
-    home = setting("HF_HOME") or f"{setting('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
-    root = setting("HF_HUB_CACHE") or setting("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
-    return Path(os.path.expandvars(root)).expanduser()
+def _note(repo: str, layout: _Layout) -> Path:
+    """A file for the folder that the hub's client found. Importing it to ask again slows every start."""
+    from platformdirs import user_cache_path
+
+    question = ascii([repo, layout.revision, *map(os.environ.get, _CACHE_VARIABLES)])
+    return user_cache_path("mnemeter", appauthor=False) / "models" / sha256(question.encode()).hexdigest()
 
 
-def _absence_marker(snapshot: Path, name: str) -> Path:
-    """The cache's own way to note that a model has no such file."""
-    return snapshot.parent.parent / ".no_exist" / snapshot.name / name
-
-
-def _cached(repo: str, layout: _Layout) -> ModelFiles | None:
-    entry = _cache_root() / f"models--{repo.replace('/', '--')}"
-    try:
-        reference = entry / "refs" / layout.revision
-        commit = reference.read_text("ascii").strip() if reference.is_file() else layout.revision
-        folder = entry / "snapshots" / commit
-        # Another program may have fetched the graph alone, and guessed pooling gives wrong vectors.
-        if all((folder / n).is_file() or _absence_marker(folder, n).exists() for n in layout.settings):
-            return _in_folder(folder, layout)
-    except (OSError, ValueError):
-        pass  # downloading reports what is wrong with the cache
+def _noted(repo: str, layout: _Layout) -> ModelFiles | None:
+    with suppress(OSError, ValueError):
+        folder, *names = json.loads(_note(repo, layout).read_bytes())
+        if all(Path(folder, name).is_file() for name in names):
+            return _in_folder(Path(folder), layout)
     return None
 
 
-def _download(repo: str, layout: _Layout) -> ModelFiles:
+def _from_hub(repo: str, layout: _Layout) -> ModelFiles:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    print(f"Downloading the embedding model {repo} to {_cache_root()} (once)", file=sys.stderr)
+    from huggingface_hub import constants, try_to_load_from_cache
+
+    def cached(name: str) -> object:
+        """A path, a mark that the model has no such file, or None if the cache cannot say."""
+        with suppress(OSError, ValueError):  # downloading reports what is wrong with the cache or the name
+            return try_to_load_from_cache(repo, name, revision=layout.revision)
+        return None
+
+    tokenizer = cached(TOKENIZER)
+    files = _in_folder(Path(tokenizer).parent, layout) if isinstance(tokenizer, str) else None
+    # Another program may have fetched the graph alone, and guessed pooling gives wrong vectors.
+    if files is None or not all(map(cached, layout.settings)):
+        if files and constants.HF_HUB_OFFLINE:
+            return files
+        print(f"Downloading the embedding model {repo} to {constants.HF_HUB_CACHE} (once)", file=sys.stderr)
+        files = _download(repo, layout)
+    present = [name for name in layout.settings if (files.folder / name).is_file()]
+    with suppress(OSError):  # without the note, a start is only slower
+        note = _note(repo, layout)
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(json.dumps([str(files.folder.absolute()), *present]), "ascii")
+    return files
+
+
+def _download(repo: str, layout: _Layout) -> ModelFiles:
     try:
         tokenizer = _fetch(repo, TOKENIZER, layout.revision)
         files = _fetch_rest(repo, tokenizer.parent, layout) if tokenizer else None
@@ -116,11 +132,7 @@ def _fetch_rest(repo: str, folder: Path, layout: _Layout) -> ModelFiles | None:
     if layout is not _DEFAULT_LAYOUT:
         _fetch(repo, f"{graph}_data", layout.revision)  # large models keep their weights apart
     for name in layout.settings:
-        if not _fetch(repo, name, layout.revision):
-            with suppress(OSError):
-                marker = _absence_marker(folder, name)
-                marker.parent.mkdir(parents=True, exist_ok=True)
-                marker.touch()
+        _fetch(repo, name, layout.revision)
     return ModelFiles(folder, folder / graph, layout.settings)
 
 
@@ -129,7 +141,7 @@ def _fetch(repo: str, name: str, revision: str) -> Path | None:
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(repo, name, revision=revision, cache_dir=_cache_root()))
+        return Path(hf_hub_download(repo, name, revision=revision))
     except Exception as error:
         responses = (getattr(link, "response", None) for link in (error, error.__cause__))
         if any(getattr(response, "status_code", None) in (401, 403, 404) for response in responses):

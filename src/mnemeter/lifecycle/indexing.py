@@ -68,6 +68,4 @@ def store_rows(
 
 
 def _spoken(row: Row, start: int, end: int) -> str:
-    """Every passage carries its speaker, so that "I" has a name."""
-    passage = row.text[start:end]
-    return f"{row.speaker}: {passage}" if row.speaker else passage
+    return passages.spoken(row.speaker, row.text[start:end])

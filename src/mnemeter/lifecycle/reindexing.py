@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from mnemeter.embedding import Embedder, Encoder, load_encoder
+from mnemeter.engine import is_same_model, unproven_sample
 from mnemeter.lifecycle.indexing import encode_rows
 from mnemeter.model.errors import Conflict
 from mnemeter.store import passages, records, segments
@@ -40,8 +41,12 @@ def _rebuild(database: Database, encoder: Encoder, progress: Callable[[int, int]
     with database.write(alone=True) as session:
         settings = read_settings(session)
         generation = settings.generation + 1
-        sample = session.rows("SELECT vector FROM passages WHERE generation = ? LIMIT 1", [generation])
-        if settings.next_embedder != encoder.name or (sample and len(sample[0][0]) != dimensions):
+        first = passages.first_vector(session, generation)
+        if (
+            settings.next_embedder != encoder.name
+            or (first is not None and len(first) != dimensions)
+            or not is_same_model(encoder, unproven_sample(session, encoder, generation))
+        ):
             passages.drop_generation(session, generation)
             write_settings(session, settings._replace(next_embedder=encoder.name))
     while True:
@@ -94,5 +99,6 @@ def _advance(database: Database, bucket: Bucket, encoder: Encoder, generation: i
 
 def _require_still_wanted(session: Session, encoder: Encoder, generation: int) -> None:
     settings = read_settings(session)
-    if (settings.next_embedder, settings.generation + 1) != (encoder.name, generation):
+    wanted = (settings.next_embedder, settings.generation + 1) == (encoder.name, generation)
+    if not (wanted and is_same_model(encoder, unproven_sample(session, encoder, generation))):
         raise Conflict("Another reindex of this store has taken over; let it finish, then try again.")

@@ -41,6 +41,31 @@ def insert(
     )
 
 
+def spoken(speaker: str | None, passage: str) -> str:
+    """What is encoded. Every passage carries its speaker, so that "I" has a name."""
+    return f"{speaker}: {passage}" if speaker else passage
+
+
+def first_vector(session: Session, generation: int) -> bytes | None:
+    sql = "SELECT vector FROM passages WHERE generation = ? ORDER BY bucket, generation, passage LIMIT 1"
+    return next((bytes(vector) for (vector,) in session.rows(sql, [generation])), None)
+
+
+def first_encoded(session: Session, generation: int, limit: int) -> list[tuple[str, bytes]]:
+    """The store's first passages: the text that was encoded, and its vector."""
+    found = session.rows(
+        "SELECT r.speaker, r.text, p.facts, p.vector FROM "
+        "(SELECT bucket, passage, facts, vector FROM passages WHERE generation = ? "
+        f"ORDER BY bucket, generation, passage LIMIT {limit:d}) p "
+        f"JOIN records r ON r.bucket = p.bucket AND r.seq = p.passage / {PARTS} ORDER BY p.bucket, p.passage",
+        [generation],
+    )
+    return [
+        (spoken(speaker, text[slice(*FACTS.unpack(facts)[:2])]), bytes(vector))
+        for speaker, text, facts, vector in found
+    ]
+
+
 def token_signs(
     session: Session, bucket: Bucket, generation: int, numbers: Sequence[int]
 ) -> dict[int, bytes]:
