@@ -12,6 +12,7 @@ from mnemeter.engine import Clock, Engine, Extractor
 from mnemeter.lifecycle import reindexing
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
+from mnemeter.model.names import NameWarnings
 from mnemeter.model.scope import UNSET, AllProjects, Unset, View
 from mnemeter.recall.cache import IndexCache
 from mnemeter.store.location import Location, is_server, require_database, resolve_location
@@ -36,6 +37,7 @@ class Scoped:
         self._view = View()
         self._owns_store = True
         self._family = object()  # the same in a store and all its views
+        self._names = NameWarnings()
 
     def scope(
         self,
@@ -63,6 +65,7 @@ class Scoped:
         )
 
     def _viewing(self, view: View) -> Self:
+        self._names.check(view)
         viewer = copy.copy(self)
         viewer._owns_store = False
         viewer._view = view

@@ -260,3 +260,12 @@ def test_the_suite_passes_and_is_left_out_without_the_extra(monkeypatch):
     assert [one for one in result.observations if not one.passed] == []
     monkeypatch.setattr(runner, "find_spec", lambda _: None)
     assert "grpc" not in runner._chosen(())
+
+
+def test_the_audit_log_keeps_within_the_trust(call, memory):
+    raised, merged, other = memory.remember("a").id, memory.remember("b").id, memory.scope(project="other")
+    memory.supersede(raised, "c", sensitivity="high", reason="zebra")
+    other.merge([merged, other.remember("d").id], "e", reason="zebra")
+    for id, trust in ((raised, LOW), (merged, HYPER | {"scopes": ["mine"]})):
+        assert call("RetrieveByID", id=id, trust=trust).record.audit_log[-1].rationale == ""
+        assert call("RetrieveByID", id=id, trust=HYPER).record.audit_log[-1].rationale == "zebra"

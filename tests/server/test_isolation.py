@@ -86,7 +86,7 @@ def fill(view):
 def walk(location):
     with (
         Memory(location, embedder="hashing", extractor=lambda _: '{"facts": []}') as memory,
-        serving(create_app(memory, model=str, maintain_every=0)) as url,
+        serving(create_app(memory, model=str, maintain_every=0, extract_every=0)) as url,
         httpx.Client(base_url=url, trust_env=False) as client,
     ):
         yield Walk(memory, client)

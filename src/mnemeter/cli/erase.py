@@ -1,16 +1,13 @@
 """`mnemeter erase`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mnemeter.cli.options import Shared, shared_options
 from mnemeter.cli.output import print_json, say
-from mnemeter.model.errors import InvalidInput, NotFound
-
-if TYPE_CHECKING:
-    from mnemeter import Memory
+from mnemeter.model.errors import InvalidInput
 
 
 def register(app: typer.Typer) -> None:
@@ -39,24 +36,11 @@ def erase(
         count = _erase_user(shared)
     else:
         with shared.open() as memory:
-            count = _erase_ids(memory, ids, sources) if ids else memory.erase_all(thread=thread)
+            count = memory.erase(ids, sources=sources) if ids else memory.erase_all(thread=thread)
     if shared.as_json:
         print_json({"erased": count})
     else:
         say(f"Erased {count} {'memory' if count == 1 else 'memories'}.")
-
-
-def _erase_ids(memory: "Memory", ids: list[str], sources: bool) -> int:
-    for record_id in ids:
-        memory.get(record_id)  # one mistyped id stops the command before anything is gone
-    count = 0
-    for record_id in ids:
-        try:
-            count += memory.erase(record_id, sources=sources)
-        except NotFound:
-            if not count:  # otherwise it was named twice, or went with another of its revisions
-                raise
-    return count
 
 
 def _erase_user(shared: Shared) -> int:

@@ -79,7 +79,8 @@ def _argument(value: Any, name: str, hint: Any) -> Any:
         if not isinstance(value, Decay):
             raise InvalidInput(f"{name} must be a mnemeter.Decay, not {type(value).__name__}.")
         return {key: _argument(part, f"{name}.{key}", float) for key, part in plain(value).items()}
-    if Sequence in kinds or Iterable in kinds:
+    lone = str in kinds and (isinstance(value, str) or not isinstance(value, Iterable))
+    if (Sequence in kinds or Iterable in kinds) and not lone:
         return [_item(item, name) for item in checks.items(value, name, _MOST_ITEMS)]
     if isinstance(value, str):
         return value

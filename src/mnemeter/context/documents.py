@@ -42,12 +42,12 @@ def add(engine: Engine, view: View, name: object, text: object, sensitivity: obj
     row = Row(body, DOCUMENT, view.project, engine.now(), secrecy, metadata={"name": title}, prunable=0)
     with engine.database.read() as session:
         bucket = find_bucket(session, view.bucket)
-        same, replaced = _on_shelf(session, bucket, view, row) if bucket else (None, [])
+        same = _on_shelf(session, bucket, view, row)[0] if bucket else None
     if same:
         return _document(same)
     encoder = engine.encoder()
     encoded = encode_rows(encoder, [row])
-    with (engine.database.erase if replaced else engine.database.write)() as session:
+    with engine.database.write() as session:
         bucket = lock_bucket(session, view.bucket)
         same, replaced = _on_shelf(session, bucket, view, row)  # again, now under the lock
         if same:

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 
 from mnemeter.engine import Engine
-from mnemeter.lifecycle.access import changeable
+from mnemeter.lifecycle.access import owned
 from mnemeter.lifecycle.dependants import drop_references, with_dependants
-from mnemeter.model import checks
+from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.scope import HIGHEST, View
-from mnemeter.store import passages, properties, records, segments, standing, threads, trail
-from mnemeter.store.buckets import Bucket, drop_bucket, find_bucket, list_buckets, lock_bucket
+from mnemeter.model.scope import HIGHEST, INSTRUCTIONS_LEVEL, View
+from mnemeter.store import causes, passages, properties, records, segments, standing, threads, trail
+from mnemeter.store.buckets import Bucket, drop_bucket, find_bucket, list_buckets, lock_bucket, users_like
 from mnemeter.store.database import Clause, Session, all_of, any_of
 from mnemeter.store.settings import read_settings
 
+_log = logging.getLogger("mnemeter")
 
-def erase(engine: Engine, view: View, id: object, *, sources: object) -> int:
+
+def erase(engine: Engine, view: View, ids: object, *, sources: object) -> int:
+    """One id or many, all or none, with one scrub."""
     with_sources = checks.flag(sources, "sources")
+    view.require_writable()
+    named = checks.items(ids, "id", limits.K) if isinstance(ids, Iterable) else [ids]
+    if not named:
+        return 0
     with engine.database.erase() as session:
-        bucket, row = changeable(session, view, id)
-        doomed = trail.with_revisions(session, bucket, [row.seq])
+        bucket = lock_bucket(session, view.bucket)
+        doomed = trail.with_revisions(session, bucket, [owned(session, view, id).seq for id in named])
         visible = records.visible_to([view])
         if with_sources:
             edges = trail.edges_at(session, bucket, "source", sorted(doomed), [trail.EVIDENCE])
@@ -42,17 +50,17 @@ def erase_all(engine: Engine, view: View, *, thread: object) -> int:
         bucket = lock_bucket(session, view.bucket)
         if name is None and not view.project and view.max_level == HIGHEST:
             return drop_bucket(session, bucket)
-        owned: list[Clause] = [("sensitivity <= ?", [view.max_level])]
+        own: list[Clause] = [("sensitivity <= ?", [view.max_level])]
         if view.project:
-            owned.append(("project = ?", [view.project]))
-        counted = any_of([all_of(owned), records.visible_to([view])])
+            own.append(("project = ?", [view.project]))
+        counted = any_of([all_of(own), records.visible_to([view])])
         if name is not None:
-            owned.append(("thread = ?", [name]))
-        doomed = trail.with_revisions(session, bucket, records.select_seqs(session, bucket, *owned))
+            own.append(("thread = ?", [name]))
+        doomed = trail.with_revisions(session, bucket, records.select_seqs(session, bucket, *own))
         count = _erase(session, view, bucket, doomed, counted, engine.now())
         threads.forget(session, bucket, read_settings(session), name, view.project)
-        if name is None and not records.select(session, bucket, ("project = ?", [view.project]), limit=1):
-            properties.forget_project(session, bucket, view.project)
+        if name is None:
+            _forget_project(session, bucket, view)
         return count
 
 
@@ -66,7 +74,25 @@ def erase_user(engine: Engine, view: View, user: object) -> int:
         )
     with engine.database.erase() as session:
         buckets = list_buckets(session, tenant=target.tenant, user=target.user)
-        return sum(drop_bucket(session, bucket) for bucket in buckets)
+        count = sum(drop_bucket(session, bucket) for bucket in buckets)
+        alike = [] if view.user else users_like(session, target.tenant, target.user)
+    if alike:
+        _log.warning(
+            "erase_user did not erase %s: a name with outer spaces or decomposed accents is a "
+            "different user. If it is the same person, erase that name too.",
+            ", ".join(map(ascii, alike)),
+        )
+    return count
+
+
+def _forget_project(session: Session, bucket: Bucket, view: View) -> None:
+    """Its instructions go if the view sees them, whatever hidden records stay; the rest with the last."""
+    if view.max_level >= INSTRUCTIONS_LEVEL:
+        properties.remove(session, bucket, properties.INSTRUCTIONS, view.project)
+    elif properties.read(session, bucket, properties.INSTRUCTIONS, view.project):
+        return
+    if not records.select(session, bucket, ("project = ?", [view.project]), limit=1):
+        properties.forget_project(session, bucket, view.project)
 
 
 def _erase(session: Session, view: View, bucket: Bucket, seqs: set[int], counted: Clause, now: int) -> int:
@@ -90,6 +116,7 @@ def delete_records(
     The turns that a retired fact cited stay outdated; with `erased_at`, those of a current fact become so.
     """
     standing.mark_outdated(session, bucket, seqs, erased_at)
+    causes.forget(session, bucket, seqs)
     records.delete(session, bucket, seqs)
     current = read_settings(session).generation
     for generation in (current, current + 1):  # a reindex may be under way

@@ -11,9 +11,9 @@ from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import AuditEntry, Hit, Page, Record
-from mnemeter.model.scope import View
+from mnemeter.model.scope import HIGHEST, View
 from mnemeter.model.times import from_micros
-from mnemeter.store import records, standing, trail
+from mnemeter.store import causes, records, standing, trail
 from mnemeter.store.buckets import find_bucket
 from mnemeter.store.shadowing import shadowed
 
@@ -37,13 +37,22 @@ def history(engine: Engine, view: View, id: object) -> list[Record]:
 def audit(engine: Engine, view: View, id: object) -> list[AuditEntry]:
     with engine.database.read() as session:
         bucket, row = readable(session, view, id)
-        entries = trail.entries(session, bucket, row.seq)
-    if not entries or entries[0][0] != "create":
-        entries.insert(0, ("create", row.created_at, None, None))
-    return [
-        AuditEntry(action=action, at=from_micros(at), actor=actor, reason=reason)
-        for action, at, actor, reason in entries
-    ]
+        views = view.by_bucket()[bucket.name]
+        entries = causes.entries(session, bucket, row.seq)
+        told_of = session.among("seq", sorted({seq for entry in entries for seq in entry.causes}))
+        seen = set(records.select_seqs(session, bucket, told_of, records.visible_to(views)))
+    shown = []
+    if not entries or entries[0].action != "create":
+        shown.append(AuditEntry(action="create", at=from_micros(row.created_at)))
+    for entry in entries:
+        at = from_micros(entry.at)
+        # Format 3 kept what was said of a fork after erasing it, and nothing tells how secret it was.
+        orphan = entry.action in ("fork", "merge") and not entry.causes
+        if entry.causes <= seen and (not orphan or any(one.max_level == HIGHEST for one in views)):
+            shown.append(AuditEntry(action=entry.action, at=at, actor=entry.actor, reason=entry.reason))
+        elif orphan or entry.action != "fork":  # the record's status tells of the others, but not of a fork
+            shown.append(AuditEntry(action=entry.action, at=at))
+    return shown
 
 
 def list_records(

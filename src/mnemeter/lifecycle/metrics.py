@@ -15,7 +15,7 @@ from mnemeter.model.metrics import Accessed, Metrics
 from mnemeter.model.record import MEMORY_TYPES
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY, from_micros
-from mnemeter.store import records, trail
+from mnemeter.store import causes, records, trail
 from mnemeter.store.buckets import find_bucket
 from mnemeter.store.database import Clause, Session, all_of
 from mnemeter.store.segments import HALF_LIFE
@@ -24,7 +24,7 @@ _BANDS = ("0.0-0.2", "0.2-0.4", "0.4-0.6", "0.6-0.8", "0.8-1.0")
 _BAND_STARTS = (0.2, 0.4, 0.6, 0.8)
 _REVISIONS = ("revise", "fork", "merge", "contest")
 # Every record counts one creation, stored or not, and marks are not part of a trail.
-_UNCOUNTED = ("create", trail.CONTESTED, trail.OUTDATED)
+_UNCOUNTED = ("create", *trail.MARKS)
 _AUTOMATIC = "consolidation: %"
 """The reason on a reinforcement that is nobody's feedback."""
 _MOST_ACCESSED = 10
@@ -77,12 +77,20 @@ class _Tally:
         if self.types["plan_graph"]:
             self.executions += _figures(session, seen, "plan_graph", "metrics", "execution_count")
 
-    def add_audit(self, session: Session, seen: Clause) -> None:
+    def add_audit(self, session: Session, bucket_id: int, seen: Clause) -> None:
         where, values = seen
         sql = f"SELECT action, count(*) FROM {_AUDITED} WHERE {where} GROUP BY action"
         self.actions.update(
             {action: n for action, n in session.rows(sql, values) if action not in _UNCOUNTED}
         )
+        # A fork that the view cannot see is not in the trail that it reads.
+        visible = f"SELECT seq FROM records WHERE {where}"
+        if self.actions["fork"]:
+            self.actions["fork"] -= session.rows(
+                "SELECT count(*) FROM edges WHERE bucket = ? AND predicate = ? "
+                f"AND EXISTS ({visible} AND seq = target) AND NOT EXISTS ({visible} AND seq = source)",
+                [bucket_id, causes.FORK, *values, *values],
+            )[0][0]
         self.accessed += (
             Accessed(id=id, text=text, access_count=count)
             for id, text, count in session.rows(
@@ -101,7 +109,7 @@ def collect(engine: Engine, view: View) -> Metrics:
             if bucket := find_bucket(session, name):
                 seen = all_of([("bucket = ?", [bucket.id]), records.visible_to(views), records.MEMORIES])
                 tally.add_records(session, seen)
-                tally.add_audit(session, seen)
+                tally.add_audit(session, bucket.id, seen)
                 if name == view.bucket:
                     recalls = engine.recalls.total(session, bucket, view)
     return _snapshot(tally, recalls)

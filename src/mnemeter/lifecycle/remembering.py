@@ -52,7 +52,7 @@ class Writer:
             reason = "a new value for its key" if row.key and old.key == row.key else "a new working state"
             records.update(session, bucket, old, now, status="superseded", retired_at=now)
             trail.link(session, bucket, trail.EdgeRow(row.seq, "supersedes", old.seq, 1.0, now))
-            trail.audit(session, bucket, old.seq, "revise", now, reason=reason)
+            trail.audit(session, bucket, old.seq, "revise", now, reason=reason, cause=row.id)
         return row
 
     def repeat_of(self, row: Row, *, timed: bool = False) -> Row | None:
@@ -63,7 +63,9 @@ class Writer:
 
     def twins(self, row: Row, *clauses: Clause) -> list[Row]:
         """The records with the row's text, project, type, key and sensitivity."""
-        return records.select(self.session, self.bucket, ("digest = ?", [self._digest(row)]), *clauses)
+        # Learning and imports can raise a record's sensitivity, and leave its digest as it was.
+        alike: Clause = ("digest = ? AND sensitivity = ?", [self._digest(row), row.sensitivity])
+        return records.select(self.session, self.bucket, alike, *clauses)
 
     def absorb(self, stored: Row, repeat: Row, *also: str) -> Row:
         """What a repeat adds must not be lost. `also` names columns to take from it as they are."""

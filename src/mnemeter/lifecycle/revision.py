@@ -47,9 +47,10 @@ class Change:
         """As it is stored: at the engine's time, and with no credential in its reason."""
         return replace(self, now=engine.now(), reason=masked(engine, self.reason))
 
-    def log(self, session: Session, bucket: Bucket, row: Row, action: str) -> None:
+    def log(self, session: Session, bucket: Bucket, row: Row, action: str, cause: Row | None = None) -> None:
         at = self.now if self.at is None else self.at
-        trail.audit(session, bucket, row.seq, action, at, reason=self.reason, actor=self.actor)
+        about = cause.id if cause else None
+        trail.audit(session, bucket, row.seq, action, at, reason=self.reason, actor=self.actor, cause=about)
 
 
 def require_revisable(row: Row) -> None:
@@ -65,13 +66,13 @@ def require_revisable(row: Row) -> None:
 
 def supersede_row(session: Session, bucket: Bucket, old: Row, new: Row, change: Change) -> None:
     """Retire `old` in favour of `new`, which is already stored."""
-    _retire(session, bucket, old, "superseded", "revise", change)
+    _retire(session, bucket, old, "superseded", "revise", change, new)
     _link(session, bucket, new, "supersedes", old, change)
 
 
 def merge_row(session: Session, bucket: Bucket, old: Row, new: Row, change: Change) -> None:
     """Fold `old` into `new`, which is already stored and takes over its evidence."""
-    _retire(session, bucket, old, "merged", "merge", change)
+    _retire(session, bucket, old, "merged", "merge", change, new)
     _link(session, bucket, new, "merged_from", old, change)
     cited = trail.edges_at(session, bucket, "source", [old.seq], [trail.EVIDENCE])
     trail.link(session, bucket, *(edge._replace(source=new.seq) for edge in cited))
@@ -80,7 +81,7 @@ def merge_row(session: Session, bucket: Bucket, old: Row, new: Row, change: Chan
 def fork_row(session: Session, bucket: Bucket, old: Row, new: Row, change: Change) -> None:
     """Make `new`, which is already stored, a variant of `old`."""
     require_revisable(old)
-    change.log(session, bucket, old, "fork")
+    change.log(session, bucket, old, "fork", new)
     _link(session, bucket, new, "forked_from", old, change)
 
 
@@ -93,7 +94,7 @@ def contest_row(session: Session, bucket: Bucket, row: Row, by: Row | None, chan
     if row.status != "contested":
         trail.audit(session, bucket, row.seq, trail.CONTESTED, change.now)
     records.update(session, bucket, row, change.now, status="contested")
-    change.log(session, bucket, row, "revise")
+    change.log(session, bucket, row, "revise", by)
 
 
 def retract_row(session: Session, bucket: Bucket, row: Row, change: Change) -> None:
@@ -207,10 +208,18 @@ def _require_free_key(session: Session, bucket: Bucket, new: Row, olds: Sequence
         raise Conflict(f"The key {new.key!r} has another value in this project; merge that one too.")
 
 
-def _retire(session: Session, bucket: Bucket, row: Row, status: str, action: str, change: Change) -> None:
+def _retire(
+    session: Session,
+    bucket: Bucket,
+    row: Row,
+    status: str,
+    action: str,
+    change: Change,
+    cause: Row | None = None,
+) -> None:
     require_revisable(row)
     records.update(session, bucket, row, change.now, status=status, retired_at=change.now)
-    change.log(session, bucket, row, action)
+    change.log(session, bucket, row, action, cause)
 
 
 def _link(session: Session, bucket: Bucket, source: Row, predicate: str, target: Row, change: Change) -> None:

@@ -11,6 +11,7 @@ from mnemeter.model.errors import InvalidInput
 
 SENSITIVITIES: Final = ("public", "low", "medium", "high", "hyper")
 HIGHEST: Final = len(SENSITIVITIES) - 1
+INSTRUCTIONS_LEVEL: Final = SENSITIVITIES.index("low")
 
 
 class AllProjects(Enum):

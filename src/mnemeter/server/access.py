@@ -77,9 +77,7 @@ class Caller:
         view = view.narrowed(also=self._also(claim))
         if writes and not self.admin:
             self._require_within_reach(view, verb)
-        memory = self._memory.scope()
-        memory._view = view if self.rights.write else replace(view, read_only=True)
-        return memory
+        return self._memory._viewing(view if self.rights.write else replace(view, read_only=True))
 
     def _own(self, claim: Mapping[str, Any]) -> View:
         rights = self.rights

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
+from mnemeter.context.projects import as_stored
 from mnemeter.memory import Memory
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.model.record import plain
@@ -14,15 +16,16 @@ KEY_CHARACTERS = 255
 
 
 def once(
-    memory: Memory, caller_id: str, key: str, request: object, run: Callable[[], object]
+    memory: Memory, caller_id: str, key: str, verb: str, body: dict[str, Any], run: Callable[[], object]
 ) -> tuple[object, bool]:
     """The reply, and whether it is that of an earlier request."""
     if not 0 < len(key) <= KEY_CHARACTERS:
         raise InvalidInput(f"An Idempotency-Key has 1 to {KEY_CHARACTERS} characters; a UUID will do.")
-    engine = memory._engine
-    fingerprint = json.dumps(request, sort_keys=True)
-    if replay := claim_request(engine.database, caller_id, key, fingerprint, engine.now()):
-        return replay.reply, True
+    engine, view = memory._engine, memory._view
+    fingerprint = json.dumps([verb, body], sort_keys=True)
+    if replay := claim_request(engine.database, caller_id, key, fingerprint, engine.now(), view):
+        # The store may hold later instructions by now, but the retry itself brings the first.
+        return as_stored(engine, body["text"]) if verb == "set_instructions" else replay.reply, True
     try:
         reply = plain(run())
     except Exception:
@@ -30,7 +33,7 @@ def once(
             release_request(engine.database, caller_id, key)
         raise
     try:
-        finish_request(engine.database, caller_id, key, reply)
+        finish_request(engine.database, caller_id, key, reply, view)
     except StoreError as error:  # the write is done, and its caller must hear so
         log_failure("keeping a reply", error)
     return reply, False

@@ -16,7 +16,7 @@ from mnemeter.memory import Memory
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput, NotFound
 from mnemeter.model.record import plain
-from mnemeter.model.scope import Scope, level
+from mnemeter.model.scope import Scope, View, level
 from mnemeter.model.times import from_micros, optional_time
 
 SCOPE_PARTS = ("tenant", "user", "agent", "project")
@@ -72,6 +72,10 @@ def create_key(
         shared=tuple(_shared(scope, tenant) for scope in checks.items(shared, "shared", limits.SHARED_VIEWS)),
         rate=None if rate is None else checks.number(rate, "rate", 0.001, 1e9),
     )
+    named = [View(tenant=rights.tenant or "", user=rights.user or "")]
+    named += [View(agent=agent) for agent in rights.agents or ()]
+    named += [View(project=project) for project in rights.projects or ()]
+    memory._names.check(View(also=tuple(named)))
     id = secrets.token_hex(6)
     secret = f"mnm_{id}_{secrets.token_hex(32)}"
     row = (id, checks.optional_label(name, "name"), json.dumps(plain(rights)), memory._engine.now(), None)

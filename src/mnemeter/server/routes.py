@@ -73,7 +73,7 @@ class Api:
         key = request.headers.get("idempotency-key")
         if key is None or not verb.writes:
             return _json(wire.encode(run()))
-        reply, replayed = idempotency.once(view, caller.id, key, [verb.name, sent], run)
+        reply, replayed = idempotency.once(view, caller.id, key, verb.name, sent, run)
         return _json(wire.encode(reply), {"Idempotency-Replayed": "true"} if replayed else None)
 
     def _context(self, request: Request, _: bytes) -> Response:

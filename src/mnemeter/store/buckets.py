@@ -1,8 +1,10 @@
 """Buckets, and the change counter that orders each one's writes."""
 
 import secrets
+import unicodedata
 from dataclasses import dataclass
 
+from mnemeter.model.names import usual_form
 from mnemeter.model.scope import BucketName
 from mnemeter.store.database import Session
 from mnemeter.store.schema import BUCKET_TABLES
@@ -39,6 +41,16 @@ def list_buckets(session: Session, *, tenant: str | None = None, user: str | Non
         [value for value in chosen.values() if value is not None],
     )
     return [Bucket(*row) for row in rows]
+
+
+def users_like(session: Session, tenant: str, user: str) -> list[str]:
+    """The tenant's users whose names differ from this one at most in outer spaces and accents' form."""
+    usual = usual_form(user)
+    # ASCII's blanks sort before "!", so three short ranges of the index hold them, however many users exist.
+    sql = "SELECT user_name FROM buckets WHERE tenant = ? AND user_name >= ? AND user_name < ?"
+    starts = {"", usual, unicodedata.normalize("NFD", usual)}
+    near = {name for start in starts for (name,) in session.rows(sql, [tenant, start, f"{start}!"])}
+    return sorted(name for name in near if usual_form(name) == usual)
 
 
 def lock_bucket(session: Session, name: BucketName) -> Bucket:

@@ -8,6 +8,8 @@ from typing import Any
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
 
+INSTRUCTIONS = "instructions"
+
 _UPSERT = (
     "INSERT INTO properties (bucket, name, project, number, document) VALUES (?, ?, ?, ?, ?) "
     "ON CONFLICT (bucket, name, project) DO UPDATE SET "

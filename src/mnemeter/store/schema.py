@@ -95,7 +95,17 @@ _JOBS = (
     "CREATE INDEX records_on_shelf ON records (bucket, project) WHERE type = 'document'",
 )
 
-MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE, _JOBS]
+# Format 3 copied instructions, documents' names, predicates and errors into kept replies. Each such reply
+# becomes a pointer to nothing, so a retry is refused rather than carried out twice.
+_COPIED_TEXT = """reply LIKE '"_%"' OR reply LIKE '%"name":%' OR reply LIKE '%"predicate":%'
+    OR reply LIKE '%"errors": ["%'"""
+_FOURTH = (
+    "UPDATE settings SET scrubs_pending = scrubs_pending + 1 "
+    f"WHERE EXISTS (SELECT 1 FROM requests WHERE {_COPIED_TEXT})",
+    f"""UPDATE requests SET reply = '{{"$record": [null, ""]}}' WHERE {_COPIED_TEXT}""",
+)
+
+MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE, _JOBS, _FOURTH]
 
 BUCKET_TABLES = (
     "records",

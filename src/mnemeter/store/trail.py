@@ -12,9 +12,12 @@ REVISIONS = ("supersedes", "merged_from")
 """Edges from a record to its earlier versions."""
 EVIDENCE = "derived_from"
 
-# Marks are the engine's own text-free entries in a trail, stamped with the store's time.
+# Marks are the engine's own text-free entries in a trail.
 CONTESTED = "mark:contested"
 OUTDATED = "mark:outdated"
+CAUSE = "mark:cause"
+"""Its reason is the id of the record that the entry before it tells of."""
+MARKS = (CONTESTED, OUTDATED, CAUSE)
 
 
 class EdgeRow(NamedTuple):
@@ -51,22 +54,19 @@ def audit(
     *,
     reason: str | None = None,
     actor: str | None = None,
+    cause: str | None = None,
 ) -> None:
-    """Add to a record's trail. Its creation is not stored: the record itself says when that was."""
+    """Add to a record's trail. Its creation is not stored: the record itself says when that was.
+
+    `cause` is the id of another record that the entry tells of.
+    """
     session.run(
         "INSERT INTO audit (bucket, seq, entry, action, at, actor, reason) "
         "VALUES (?, ?, (SELECT count(*) FROM audit WHERE bucket = ? AND seq = ?), ?, ?, ?, ?)",
         [bucket.id, seq, bucket.id, seq, action, at, actor, reason],
     )
-
-
-def entries(session: Session, bucket: Bucket, seq: int) -> list[tuple[str, int, str | None, str | None]]:
-    """A record's trail without its marks, oldest first: action, time, actor and reason."""
-    return session.rows(
-        "SELECT action, at, actor, reason FROM audit "
-        "WHERE bucket = ? AND seq = ? AND action NOT IN (?, ?) ORDER BY entry",
-        [bucket.id, seq, CONTESTED, OUTDATED],
-    )
+    if cause is not None:
+        audit(session, bucket, seq, CAUSE, at, reason=cause)
 
 
 def marked(session: Session, bucket: Bucket, seqs: Sequence[int], mark: str, moment: int) -> set[int]:

@@ -110,8 +110,11 @@ class Revising(Verbs):
         change = Change.parse(self._engine.now(), at, reason, actor)
         return revision.retract(self._engine, self._view, id, change)
 
-    def erase(self, id: str, *, sources: bool = False) -> int:
-        """Erase a record, its revisions, what derives only from it and, with `sources`, its turns."""
+    def erase(self, id: str | Sequence[str], *, sources: bool = False) -> int:
+        """Erase a record, its revisions, what derives only from it and, with `sources`, its turns.
+
+        A list of ids is erased all or none, and the file is scrubbed once.
+        """
         return erasure.erase(self._engine, self._view, id, sources=sources)
 
     def erase_all(self, *, thread: str | None = None) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -63,8 +63,8 @@ def edge_message(edge: Edge) -> Any:
     return build("GraphEdge", {"source_id": edge.source, **_relation(edge)})
 
 
-def record_message(view: Memory, record: Record, shown: Callable[[str], bool] = lambda _: True) -> Any:
-    """`view` supplies the relations and audit log, and `shown` can hide a relation by its other end."""
+def record_message(view: Memory, record: Record) -> Any:
+    """`view` supplies the relations and audit log, as far as it sees them."""
     if record.redacted:
         stub = {"lifecycle": {"decay": {"curve": "exponential"}, "deletion_policy": "auto_prune"}}
         return build("MemoryRecord", _envelope(record) | stub | _weights(0, 0))
@@ -73,7 +73,6 @@ def record_message(view: Memory, record: Record, shown: Callable[[str], bool] = 
     except NotFound:  # erased since it was read, which must not fail a whole graph
         around, audit = [], []
     edges = [edge for edge in around if _tells_of(record, edge)][-_TRAIL:]
-    edges = [edge for edge in edges if shown(edge.target if edge.source == record.id else edge.source)]
     salience = 0 if record.retired_at else record.salience
     fields = _envelope(record) | _weights(salience, record.confidence) | {"lifecycle": _lifecycle(record)}
     fields["relations"] = [_relation(edge) for edge in edges if edge.source == record.id]

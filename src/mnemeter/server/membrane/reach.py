@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mnemeter.memory import Memory
@@ -43,6 +43,21 @@ def reader(caller: Caller, verb: str, trust: Trust | None = None) -> Memory:
     if trust and level(trust.max_sensitivity) < level(caller.max_sensitivity):
         return view.scope(max_sensitivity=trust.max_sensitivity)
     return view
+
+
+def within(view: Memory, trust: Trust) -> Memory:
+    """What both the view and the trust allow. Unlike in `reader`, a scope beyond the key is no error."""
+    cap, whole = level(trust.max_sensitivity), view._view
+    parts = [replace(one, also=(), max_level=min(cap, one.max_level)) for one in (whole, *whole.also)]
+    if trust.scopes:
+        parts = [
+            replace(one, all_projects=False, project=project)
+            for one in parts
+            for project in ("", *trust.scopes)
+            if one.sees(project, 0)
+        ]
+    first, *others = dict.fromkeys(parts)
+    return view._viewing(replace(first, also=tuple(others)))
 
 
 def writer(caller: Caller, verb: str, project: str) -> Memory:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from mnemeter.memory import Memory
@@ -14,7 +14,7 @@ from mnemeter.server.access import Caller
 from mnemeter.server.membrane.inbound import graph_arguments
 from mnemeter.server.membrane.outbound import Budget, edge_message, record_message, time
 from mnemeter.server.membrane.protocol import Json, build
-from mnemeter.server.membrane.reach import Trust, find, reader
+from mnemeter.server.membrane.reach import Trust, find, reader, within
 
 _SELECTABLE = ("competence", "plan_graph")
 _USAGE = ("tokens_stored", "total_recalls", "most_accessed")
@@ -27,7 +27,7 @@ def retrieve_by_id(caller: Caller, request: Any) -> Json:
     record = view.get(request.id)
     if not trust.allows(record):
         raise Forbidden("The trust context does not cover this record; raise its level or list its scope.")
-    return {"record": _renderer(view, trust)(record)}
+    return {"record": record_message(within(view, trust), record)}
 
 
 def retrieve_graph(caller: Caller, request: Any) -> Json:
@@ -40,7 +40,7 @@ def retrieve_graph(caller: Caller, request: Any) -> Json:
         for node in graph.nodes
         if trust.covers(node.record) and (not node.record.redacted or find(widest, node.record.id))
     ]
-    render, budget = _renderer(view, trust), Budget()
+    render, budget = partial(record_message, within(view, trust)), Budget()
     nodes = budget.take(_node_message(node, render) for node in found)
     sent = {node.record.id for node in nodes}
     return {
@@ -56,15 +56,6 @@ def get_metrics(caller: Caller, _: Any) -> Json:
     snapshot = {name: value for name, value in metrics.to_dict().items() if name not in _USAGE}
     snapshot["collected_at"] = time(metrics.collected_at)
     return {"snapshot": build("MetricsResponse", {"snapshot": snapshot}).snapshot}
-
-
-def _renderer(view: Memory, trust: Trust) -> Render:
-    @cache
-    def shown(id: str) -> bool:
-        record = find(view, id)
-        return record is not None and trust.allows(record)
-
-    return partial(record_message, view, shown=shown)
 
 
 def _node_message(node: Node, render: Render) -> Any:
