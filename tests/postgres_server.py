@@ -1,13 +1,26 @@
-"""A throwaway PostgreSQL server on loopback."""
+"""A throwaway PostgreSQL server on loopback, and a PgBouncer in front of it."""
 
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 PASSWORD = "only-for-tests"
+
+
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class PostgresServer:
@@ -16,9 +29,7 @@ class PostgresServer:
     def __init__(self, binaries=None):
         self._binaries = Path(binaries or os.environ["MNEMETER_TEST_POSTGRES_BIN"]).absolute()
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL will not run as root
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         self.url = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{self.port}/postgres"
 
     def __enter__(self):
@@ -55,6 +66,26 @@ class PostgresServer:
     def restart(self, mode="fast"):
         self.stop(mode)
         self.start()
+
+    @contextmanager
+    def behind_pgbouncer(self, program, sessions):
+        """The URL of a PgBouncer in transaction mode, whose clients share so many server sessions."""
+        port = _free_port()
+        (self.folder / "users").write_text(f'"postgres" "{PASSWORD}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\nlogfile = pgbouncer.log\n"
+            f"pool_mode = transaction\ndefault_pool_size = {sessions}\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "-q", "pgbouncer.ini"], cwd=self.folder, user=self._user) as process:
+            try:
+                while not _listens(port):
+                    assert process.poll() is None, "PgBouncer did not start"
+                    time.sleep(0.01)
+                yield self.url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
 
     def _run(self, program, *arguments):
         command = [self._binaries / program, "-D", "data", *arguments]

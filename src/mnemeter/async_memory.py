@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from mnemeter.embedding import Embedder
 from mnemeter.engine import Clock, Extractor
 from mnemeter.memory import VERBS, Memory, Scoped
+from mnemeter.model import forks
 from mnemeter.model.errors import StoreError
 from mnemeter.store.database import CLOSED
 from mnemeter.store.location import Location
@@ -29,7 +30,7 @@ class _LazyStore:
         self._closed = False
 
     def opened(self) -> Memory:
-        with self._lock:
+        with forks.held_off(), self._lock:
             if self._closed:
                 raise StoreError(CLOSED)
             if self._memory is None:
@@ -37,7 +38,7 @@ class _LazyStore:
             return self._memory
 
     def close(self) -> None:
-        with self._lock:
+        with forks.held_off(), self._lock:
             self._closed = True
             if self._memory is not None:
                 self._memory.close()

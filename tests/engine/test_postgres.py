@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 import traceback
@@ -21,6 +20,7 @@ from mnemeter.store.buckets import list_buckets, lock_bucket
 from mnemeter.store.location import open_database
 from mnemeter.store.postgres_url import parse_url
 from mnemeter.store.segments import SEGMENT_RECORDS
+from mnemeter.transfer.doctor import diagnose, rebuild
 
 
 @pytest.fixture
@@ -94,16 +94,17 @@ def test_a_migration_is_all_or_nothing_and_a_newer_store_is_refused(memory, open
     assert sql("SELECT version FROM mnemeter_format") == [(len(before) + 1,)]
 
 
-def test_a_missing_extension_is_explained_and_then_an_ordinary_role_suffices(postgres_server, sql):
+def test_an_ordinary_role_needs_no_pgvector_and_gets_the_view_once_it_is_there(postgres_server, sql):
     sql("CREATE ROLE plain LOGIN PASSWORD 'plain'")
     sql("CREATE DATABASE plain OWNER plain")
     url = f"postgresql://plain:plain@127.0.0.1:{postgres_server.port}/plain"
-    with pytest.raises(StoreError, match="CREATE EXTENSION vector"):
-        Memory(url)
-    with psycopg.connect(postgres_server.url, dbname="plain") as administrator:
-        administrator.execute("CREATE EXTENSION vector")
     with Memory(url, embedder="hashing") as memory:
         assert memory.remember("note").id == memory.recall("note")[0].id
+    assert diagnose(url).healthy and rebuild(url) == 1
+    with psycopg.connect(postgres_server.url, dbname="plain", autocommit=True) as administrator:
+        administrator.execute("CREATE EXTENSION vector")  # fails if it was there
+        assert rebuild(url) == rebuild(url) == 1
+        assert administrator.execute("SELECT text FROM mnemeter.passage_vectors").fetchall() == [("note",)]
 
 
 def test_pgvector_can_search_the_stored_vectors(memory, sql):
@@ -148,19 +149,6 @@ def test_segments_survive_erasure_and_a_reindex(memory, open_memory, store, sql)
     assert reindex(store, embedder="hashing") == SEGMENT_RECORDS + 1
     assert sql("SELECT generation, segment FROM segments") == [(1, 0)]
     assert len(open_memory().recall("note", k=10_000)) == SEGMENT_RECORDS + 1
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_fork_gets_its_own_connections(memory, seen):
-    memory.remember("note parent")
-    if not (child := os.fork()):
-        try:
-            memory.remember("note child")
-            memory.close()
-        finally:
-            os._exit(0)
-    os.waitpid(child, 0)
-    assert seen(memory) == ["note child", "note parent"]
 
 
 def test_closing_gives_up_on_recall_counts_rather_than_wait(location):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 
@@ -111,6 +112,37 @@ def test_a_later_write_finishes_a_blocked_scrub(memory, open_memory, path, monke
         assert SECRET in on_disk(path)
     open_memory().remember("written later")
     assert SECRET not in on_disk(path)
+
+
+def test_an_erasure_that_deletes_nothing_rewrites_nothing(memory, path):
+    view = memory.scope(user="u")
+    record = view.remember("note")
+    before = execute(path, "PRAGMA schema_version")  # VACUUM raises it
+    assert view.erase_all(thread="none") == view.scope(project="none").erase_all() == 0
+    assert memory.erase_user("nobody") == 0
+    assert execute(path, "PRAGMA schema_version") == before
+    view.erase(record.id)
+    assert execute(path, "PRAGMA schema_version") != before
+
+
+def test_an_old_sqlite_is_refused_before_a_file_is_made(path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    with pytest.raises(StoreError, match=r"3\.35 or later.*3\.34\.1"):
+        Memory(path)
+    assert not path.exists()
+
+
+def test_sqlite_accepts_the_uri_of_a_windows_share(tmp_path):
+    from mnemeter.store.sqlite_connections import file_uri
+
+    assert file_uri(PureWindowsPath(r"C:\my data\a.db")) == "file:///C:/my%20data/a.db"
+    path = tmp_path / "50% #1?é.db"
+    execute(path, "PRAGMA user_version = 7")
+    share = PureWindowsPath("//" + path.as_posix().lstrip("/"))  # Linux reads //tmp/x as /tmp/x
+    assert share.drive.startswith("\\\\")
+    with closing(sqlite3.connect(f"{file_uri(share)}?mode=ro", uri=True)) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (7,)
 
 
 def test_caches_follow_another_process_across_segments(memory, open_memory, path, seen):

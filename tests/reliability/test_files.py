@@ -37,6 +37,38 @@ except StoreError as error:
     print(json.dumps([str(error), texts, [record.text for record in memory.list(limit=10_000)]]))
 """
 
+SCRUB_WITHOUT_ROOM = """
+import json, resource, sqlite3, sys, time
+from mnemeter import Memory, StoreError
+
+statements, connect = [], sqlite3.connect
+def traced(*arguments, **options):
+    connection = connect(*arguments, **options)
+    connection.set_trace_callback(statements.append)
+    return connection
+sqlite3.connect = traced
+
+def rewrites_during_writes(seconds_later):
+    time.monotonic = lambda: seconds_later
+    statements.clear()
+    for number in range(3):
+        memory.scope(user="other").remember(f"note {number} at {seconds_later}")
+    return statements.count("VACUUM")
+
+time.monotonic = lambda: 0
+memory = Memory(sys.argv[1])
+execute = connect(sys.argv[1], isolation_level=None).execute
+execute("CREATE TABLE ballast AS SELECT zeroblob(12000000)")
+execute("PRAGMA wal_checkpoint(TRUNCATE)")
+resource.setrlimit(resource.RLIMIT_FSIZE, (6_000_000, resource.RLIM_INFINITY))
+try:
+    memory.erase(memory.list().items[0].id)
+except StoreError as error:
+    rewrites = [rewrites_during_writes(seconds) for seconds in (1, 6, 12, 17)]
+    resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    print(json.dumps([str(error), rewrites, [rewrites_during_writes(seconds) for seconds in (700, 9000)]]))
+"""
+
 WRITE_UNPRIVILEGED = """
 import os, sys
 from mnemeter import Memory, StoreError
@@ -75,6 +107,14 @@ def test_a_full_disk_leaves_no_revision_half_done(tmp_path, python):
     assert "full" in error and current == ["roomagain"]
     with Memory(path) as memory:
         assert [record.text for record in memory.history(memory.list().items[0].id)] == [KEPT, *acknowledged]
+
+
+def test_writes_retry_a_scrub_that_lacks_room_ever_more_rarely(tmp_path, python):
+    path = make_store(tmp_path / "memory.db")
+    error, while_full, with_room = json.loads(python("-c", SCRUB_WITHOUT_ROOM, path))
+    assert while_full == [0, 1, 0, 1] and with_room == [1, 0]
+    assert "pending" in error and "temporary folder" in error
+    assert KEPT.encode() not in path.read_bytes()
 
 
 @pytest.mark.parametrize("name", ["memory.db", "new.db"])

@@ -1,6 +1,5 @@
 """Kept-alive connections to one server. `http.client` is used directly, since every recall pays for it."""
 
-import os
 import ssl
 from collections import deque
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from http.client import HTTPConnection, HTTPSConnection
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
+from mnemeter.model import forks
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store.database import CLOSED
 
@@ -44,8 +44,8 @@ class Connections:
         self._prefix = quote(parts.path.rstrip("/").removesuffix("/v1"), safe="/%")
         self.url = f"{parts.scheme}://{parts.netloc}{self._prefix}"
         self._idle: deque[HTTPConnection] = deque()
-        self._process = os.getpid()
         self._closed = False
+        forks.renew_in_child(self, Connections._drop_idle)  # they are the parent's
 
     def post(self, path: str, body: bytes, headers: Mapping[str, str], *, fresh: bool) -> Reply:
         connection = self._borrow(fresh)
@@ -71,10 +71,8 @@ class Connections:
     def _borrow(self, fresh: bool) -> HTTPConnection:
         if self._closed:
             raise StoreError(CLOSED)
-        # After one connection failed the others are suspect; after a fork they are the parent's.
-        if fresh or self._process != os.getpid():
+        if fresh:  # after one connection failed, the others are suspect
             self._drop_idle()
-            self._process = os.getpid()
             return self._connect()
         try:
             return self._idle.pop()
@@ -87,7 +85,8 @@ class Connections:
             if self._tls
             else HTTPConnection(self._host, self._port, timeout=_CONNECT_SECONDS)
         )
-        connection.connect()
+        with forks.held_off():  # the resolver and TLS take locks of their own
+            connection.connect()
         connection.sock.settimeout(_REPLY_SECONDS)
         return connection
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from mnemeter.embedding.model_files import DEFAULT_MODEL, locate
 from mnemeter.embedding.protocol import Encoded
+from mnemeter.model import forks
 
 if TYPE_CHECKING:
     from mnemeter.embedding.onnx_model import OnnxModel
@@ -29,7 +30,7 @@ class LocalEncoder:
         return (self._model or self._load()).encode_query(text)
 
     def _load(self) -> OnnxModel:
-        with self._loading:
+        with forks.held_off(), self._loading:
             if self._model is None:
                 from mnemeter.embedding.onnx_model import OnnxModel
 

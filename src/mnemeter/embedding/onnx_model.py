@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,15 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from mnemeter.embedding.cores import model_threads
 from mnemeter.embedding.model_files import TOKENIZER, ModelFiles
 from mnemeter.embedding.model_settings import read_settings
 from mnemeter.embedding.protocol import Encoded
 from mnemeter.embedding.vector_encoder import encodable, unit_rows
+from mnemeter.model import forks
 from mnemeter.model.errors import EmbedderError
 
 _BATCH_TEXTS = 16
 _BATCH_TOKENS = 1024  # padding included
-_MOST_THREADS = 8
 
 
 class OnnxModel:
@@ -43,6 +46,9 @@ class OnnxModel:
         self._output = ["sentence_embedding" if "sentence_embedding" in outputs else outputs[0]]
         self._special = set(self._tokenizer.get_added_tokens_decoder())
         self._is_word = cache(self._look_up_word)
+        self._reopening = threading.Lock()
+        if self._session.get_session_options().intra_op_num_threads > 1:
+            forks.renew_in_child(self, OnnxModel._abandon_session)
 
     def encode_passages(self, texts: Sequence[str]) -> list[Encoded]:
         prefix = self._settings.passage_prefix
@@ -84,13 +90,27 @@ class OnnxModel:
             feed["token_type_ids"] = types
         if "position_ids" in self._inputs:
             feed["position_ids"] = mask.cumsum(axis=1) - 1
-        try:
-            states = self._session.run(self._output, feed)[0].astype(np.float32, copy=False)
-        except Exception as error:
-            raise EmbedderError(f"{self._graph} failed ({error}). Is it a text embedding model?") from error
+        with forks.held_off():
+            try:
+                states = self._own_session().run(self._output, feed)[0].astype(np.float32, copy=False)
+            except Exception as error:
+                raise EmbedderError(
+                    f"{self._graph} failed ({error}). Is it a text embedding model?"
+                ) from error
         if states.ndim == 2:
             states = states[:, None]
         return [rows[: len(own)] for rows, own in zip(states, pieces, strict=True)]
+
+    def _own_session(self) -> Any:
+        with self._reopening:
+            if self._session is None:
+                self._session = _open_session(self._graph)
+            return self._session
+
+    def _abandon_session(self) -> None:
+        """Its threads stayed in the parent. Freeing it, even at exit, would wait for them for ever."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
+        self._session = None
 
     def _pool(self, rows: NDArray[np.float32]) -> Any:
         match self._settings.pooling:
@@ -144,11 +164,7 @@ def _open_session(graph: Path) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # failures arrive as exceptions
-    options.intra_op_num_threads = min(_usable_cores(), _MOST_THREADS)
+    options.intra_op_num_threads = model_threads()
     # Idle workers would otherwise keep spinning on the cores that ranking needs next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from mnemeter.model import forks
 from mnemeter.model.scope import BucketName
 from mnemeter.recall.index import BucketIndex
 from mnemeter.store.buckets import Bucket
@@ -46,14 +47,12 @@ class IndexCache:
         self._slots: OrderedDict[BucketName, Slot] = OrderedDict()
         self._lock = threading.Lock()
         self.nbytes = 0
+        forks.renew_in_child(self, IndexCache._unlock)
 
     @contextmanager
     def using(self, name: BucketName) -> Iterator[Slot]:
         """Hold a bucket's index. Begin the read inside, so that no snapshot is older than the index."""
-        with self._lock:
-            slot = self._slots.get(name) or self._slots.setdefault(name, Slot())
-            self._slots.move_to_end(name)
-        with slot.lock:
+        with forks.held_off(), (slot := self._slot(name)).lock:
             before = slot.index and (slot.index.identity, slot.index.changes)
             try:
                 yield slot
@@ -65,6 +64,15 @@ class IndexCache:
         with self._lock:
             self._slots.clear()
             self.nbytes = 0
+
+    def _slot(self, name: BucketName) -> Slot:
+        with self._lock:
+            slot = self._slots.get(name) or self._slots.setdefault(name, Slot())
+            self._slots.move_to_end(name)
+            return slot
+
+    def _unlock(self) -> None:
+        self._lock = threading.Lock()
 
     def _account(self, name: BucketName, slot: Slot) -> None:
         nbytes = _SLOT_BYTES + (slot.index.nbytes if slot.index else 0)

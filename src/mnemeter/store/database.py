@@ -39,7 +39,10 @@ class Database(Protocol):
         """
 
     def erase(self) -> AbstractContextManager[Session]:
-        """A write after which what it deleted is scrubbed from disk, as far as the backend can."""
+        """A write after which what it deleted is scrubbed from disk, as far as the backend can.
+
+        Only a `DELETE` that removes a row calls for a scrub; overwriting a value does not.
+        """
 
     def close(self) -> None: ...
 

@@ -4,6 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
+from mnemeter.model import forks
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store.database import Database
 from mnemeter.store.postgres_url import is_postgres
@@ -44,6 +45,7 @@ def require_postgres_driver() -> None:
         raise StoreError("PostgreSQL needs a driver: pip install 'mnemeter[postgres]'.")
 
 
+@forks.held_off()  # a child would wait for ever on an import that was under way
 def open_database(location: Location) -> Database:
     resolved = resolve_location(location)
     require_database(resolved)

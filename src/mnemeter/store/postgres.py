@@ -1,19 +1,19 @@
 """The PostgreSQL backend: one schema, shared by any number of processes and machines.
 
-Writers to different buckets run side by side; `lock_bucket` orders those within one.
+Writers to different buckets run side by side; `lock_bucket` orders those within one. Nothing outlasts
+a transaction on the server, since behind a pooler such as PgBouncer the next may run in another session.
 """
 
 from __future__ import annotations
 
-import os
 import re
 import secrets
+import threading
 import time
-import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import count
 from typing import Any
 
@@ -23,6 +23,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import ConnectionPool, PoolTimeout
 
+from mnemeter.model import forks
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store import postgres_schema, schema
 from mnemeter.store.database import BRIEF_WAIT_MS, CLOSED, Clause, Session
@@ -33,12 +34,6 @@ Connection = psycopg.Connection[Any]
 _POOL_SIZE = 8
 _WAIT_SECONDS = 120
 _RETRY_SECONDS = 1.0
-_SETTINGS = (
-    f"lock_timeout = '{_WAIT_SECONDS}s'",
-    "jit = off",
-    # Buckets differ in size a millionfold, so a plan made for one must not be kept for another.
-    "plan_cache_mode = force_custom_plan",
-)
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Each statement must see what the last holder of a lock committed.
 _WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
@@ -94,34 +89,76 @@ class _PostgresSession:
         return f"{column} = ANY(?)", ["{" + ",".join(map(str, values)) + "}"]
 
 
+class _Pool:
+    """Opened when first needed, and again after a fork.
+
+    A child that merely held a copy of a connection would keep its locks alive if the parent were killed.
+    """
+
+    def __init__(self, url: PostgresUrl) -> None:
+        self._url = url
+        self._lock = threading.Lock()
+        self._pool: ConnectionPool[Connection] | None = None
+        self.closed = False
+
+    def opened(self) -> ConnectionPool[Connection]:
+        with self._lock:
+            if self.closed:
+                raise StoreError(CLOSED)
+            if self._pool is None:
+                self._pool = ConnectionPool(
+                    kwargs=_options(self._url),
+                    configure=_configure,
+                    min_size=0,
+                    max_size=_POOL_SIZE,
+                    reconnect_timeout=_RETRY_SECONDS,
+                    num_workers=1,
+                    open=True,
+                )
+            return self._pool
+
+    def disconnect(self) -> None:
+        with self._lock:
+            pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.close()
+
+
 class PostgresDatabase:
     def __init__(self, location: str) -> None:
         self._url = parse_url(location)
         self.location = str(self._url)
         self._lock_keys = f"{postgres_schema.LOCK_SPACE}, {zlib.crc32(self._url.schema.encode()) >> 1 or 1}"
-        self._pools: dict[int, ConnectionPool[Connection]] = {}
-        self._release = weakref.finalize(self, _close_own_pool, self._pools)
+        self._pool = _Pool(self._url)
+        self._release = forks.disconnect_before(self, self._pool)
         self._prepare()
 
     def read(self) -> AbstractContextManager[Session]:
-        return self._transaction(_READ)
+        return self._transaction(self._begin(_READ))
 
     def write(self, *, wait: bool = True, alone: bool = False) -> AbstractContextManager[Session]:
-        patience = "" if wait else f"SET LOCAL lock_timeout = {BRIEF_WAIT_MS};"
         lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
-        return self._transaction(f"{_WRITE}; {patience} SELECT {lock}({self._lock_keys})")
+        return self._transaction(f"{self._begin(_WRITE, wait=wait)}; SELECT {lock}({self._lock_keys})")
 
     def erase(self) -> AbstractContextManager[Session]:
         """Dead rows, the log and backups are the server's to clear; see docs/postgresql.md."""
         return self.write()
 
     def close(self) -> None:
+        self._pool.closed = True
         self._release()
+
+    def _begin(self, begin: str, *, wait: bool = True) -> str:
+        # Unless it is named last, temporary tables that another client left in the session come first.
+        return (
+            f'{begin}; SET LOCAL search_path = "{self._url.schema}", pg_temp; SET LOCAL jit = off; '
+            f"SET LOCAL lock_timeout = {_WAIT_SECONDS * 1000 if wait else BRIEF_WAIT_MS}"
+        )
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
-        pool = self._pool()
-        with _explaining(self._url):
+        with forks.held_off(), _explaining(self._url):
+            pool = self._pool.opened()
             connection = self._begun(pool, begin)
             try:
                 yield _PostgresSession(connection)
@@ -141,7 +178,7 @@ class PostgresDatabase:
                 _connect(self._url).close()  # says why, if the pool is not merely busy
                 continue
             try:
-                connection.execute(begin, prepare=False)
+                connection.execute(begin)
             except BaseException as error:
                 stale = isinstance(error, psycopg.Error) and connection.broken
                 _give_back(pool, connection)
@@ -151,30 +188,12 @@ class PostgresDatabase:
                 return connection
         raise StoreError(f"No connection to {self.location} came free in {_WAIT_SECONDS} s; try again.")
 
-    def _pool(self) -> ConnectionPool[Connection]:
-        """Each process has its own: a connection must not be used, or closed, beyond a fork."""
-        if not self._release.alive:
-            raise StoreError(CLOSED)
-        if (pid := os.getpid()) not in self._pools:
-            pool: ConnectionPool[Connection] = ConnectionPool(
-                kwargs=_options(self._url),
-                configure=partial(_configure, self._url),
-                min_size=0,
-                max_size=_POOL_SIZE,
-                reconnect_timeout=_RETRY_SECONDS,
-                num_workers=1,
-                open=True,
-            )
-            if self._pools.setdefault(pid, pool) is not pool:
-                pool.close()
-        return self._pools[pid]
-
     def _prepare(self) -> None:
-        with _explaining(self._url), _connect(self._url) as connection:
-            _configure(self._url, connection)
+        with forks.held_off(), _explaining(self._url), _connect(self._url) as connection:
+            _configure(connection)
+            connection.execute(self._begin(_WRITE))  # leaving the block commits, or rolls back
             session = _PostgresSession(connection)
             if postgres_schema.stored_version(session, self._url) < len(schema.MIGRATIONS):
-                connection.execute(_WRITE)  # leaving the block commits, or rolls back
                 postgres_schema.upgrade(session, self._url)
 
 
@@ -196,7 +215,8 @@ def _options(url: PostgresUrl) -> dict[str, Any]:
     except (psycopg.Error, UnicodeError):
         raise InvalidInput(MALFORMED) from None  # libpq's message may quote the password
     defaults = {"connect_timeout": 10, "fallback_application_name": "mnemeter"}
-    return {**defaults, **given, "client_encoding": "UTF8", "autocommit": True}
+    # A prepared statement belongs to a session.
+    return {**defaults, **given, "client_encoding": "UTF8", "autocommit": True, "prepare_threshold": None}
 
 
 def _connect(url: PostgresUrl) -> Connection:
@@ -206,20 +226,14 @@ def _connect(url: PostgresUrl) -> Connection:
         raise _explained(url, error, _UNREACHABLE) from None
 
 
-def _configure(url: PostgresUrl, connection: Connection) -> None:
+def _configure(connection: Connection) -> None:
     connection.adapters.register_loader("numeric", _PlainNumbers)
-    connection.execute("; ".join(f"SET {one}" for one in (f'search_path = "{url.schema}"', *_SETTINGS)))
 
 
 def _give_back(pool: ConnectionPool[Connection], connection: Connection) -> None:
     with suppress(psycopg.Error):  # must not mask the failure that brought us here
         connection.rollback()
     pool.putconn(connection)
-
-
-def _close_own_pool(pools: dict[int, ConnectionPool[Connection]]) -> None:
-    if pool := pools.get(os.getpid()):
-        pool.close()
 
 
 @contextmanager

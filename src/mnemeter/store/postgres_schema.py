@@ -1,6 +1,8 @@
 """Creating and upgrading a store inside one PostgreSQL schema."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from mnemeter.model.errors import StoreError
 from mnemeter.store import schema
@@ -47,7 +49,7 @@ def upgrade(session: Session, url: PostgresUrl) -> None:
         # Vectors and token signs do not compress, and trying to slows every write and read.
         session.run("ALTER TABLE segments ALTER COLUMN data SET STORAGE EXTERNAL")
         session.run("ALTER TABLE passages SET (toast_tuple_target = 8160)")
-        _create_vector_view(session)
+        add_vector_view(session)
 
 
 def _create(session: Session, url: PostgresUrl) -> None:
@@ -55,25 +57,36 @@ def _create(session: Session, url: PostgresUrl) -> None:
         raise StoreError(f"{url} is not a UTF-8 database; make one with `createdb -E UTF8 -T template0`.")
     # Outside our schema, so that dropping a store cannot take the extension from others.
     session.run("SET LOCAL search_path TO DEFAULT")
-    try:
+    with _if_possible(session):
         session.run("CREATE EXTENSION IF NOT EXISTS vector")
-    except Exception as error:
-        raise StoreError(
-            f"{url} lacks the pgvector extension ({str(error).splitlines()[0]}). Install pgvector on the "
-            "server, then have a superuser run `CREATE EXTENSION vector;` in this database."
-        ) from error
     # IF NOT EXISTS would ask for the right to create even when an administrator has made the schema.
     if not session.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", [url.schema]):
         session.run(f'CREATE SCHEMA "{url.schema}"')
-    session.run(f'SET LOCAL search_path TO "{url.schema}"')
+    session.run(f'SET LOCAL search_path TO "{url.schema}", pg_temp')
     session.run("CREATE TABLE mnemeter_format AS SELECT 0 AS version")
 
 
-def _create_vector_view(session: Session) -> None:
-    """For users' own SQL; recall does not read it."""
-    [(home,)] = session.rows(
-        "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
-    )
+@contextmanager
+def _if_possible(session: Session) -> Iterator[None]:
+    """For pgvector, which the server may lack or the role may not install. Recall does not use it."""
+    session.run("SAVEPOINT optional")
+    try:
+        yield
+    except Exception:
+        session.run("ROLLBACK TO optional")
+
+
+def add_vector_view(session: Session) -> None:
+    """For users' own SQL, where the database has pgvector."""
+    for (home,) in session.rows(
+        "SELECT extnamespace::regnamespace::text FROM pg_extension "
+        "WHERE extname = 'vector' AND to_regclass('passage_vectors') IS NULL"
+    ):
+        with _if_possible(session):
+            _create_vector_view(session, home)
+
+
+def _create_vector_view(session: Session, home: str) -> None:
     session.run(
         f"""CREATE VIEW passage_vectors AS
         SELECT b.tenant, b.user_name, b.agent, r.project, r.id, r.type, r.status, r.sensitivity, r.text,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
+import shutil
 import sqlite3
 import threading
 import time
@@ -12,15 +12,26 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from mnemeter.model import forks
 from mnemeter.model.errors import StoreError
 from mnemeter.store import schema
-from mnemeter.store.database import BRIEF_WAIT_MS, CLOSED, Clause, Session
+from mnemeter.store.database import BRIEF_WAIT_MS, Clause, Session
+from mnemeter.store.sqlite_connections import (
+    IN_MEMORY,
+    LOCK_WAIT_SECONDS,
+    SqlitePool,
+    file_uri,
+    waiting_at_most,
+)
 
-IN_MEMORY = ":memory:"
 APPLICATION_ID = 0x6D6E656D  # "mnem"
-_LOCK_WAIT_SECONDS = 120.0
+_OLDEST_SQLITE = (3, 35)
 _PAGE_BYTES = 16384  # a turn's row is about 2 KB, and would leave half of a 4 KB page empty
 _SCRUB_WAIT_SECONDS = 5.0
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5.0, 600.0
+_ROOM_TO_SCRUB = (
+    "free space of the store's size both beside it and in the temporary folder (SQLITE_TMPDIR names another)"
+)
 _REMEDIES = {
     "SQLITE_BUSY": "another process has held the write lock for too long; stop it or try again",
     "SQLITE_FULL": "the disk is full; free some space and try again",
@@ -35,15 +46,24 @@ _REMEDIES = {
 class _SqliteSession:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        self.deleted = False
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return self._connection.execute(sql, parameters).fetchall()
+        rows = self._connection.execute(sql, parameters).fetchall()
+        self._note(sql, len(rows))
+        return rows
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
-        return self._connection.execute(sql, parameters).rowcount
+        count = self._connection.execute(sql, parameters).rowcount
+        self._note(sql, count)
+        return count
 
     def run_many(self, sql: str, parameters: Iterable[Sequence[Any]]) -> None:
-        self._connection.executemany(sql, parameters)
+        self._note(sql, self._connection.executemany(sql, parameters).rowcount)
+
+    def _note(self, sql: str, count: int) -> None:
+        if count > 0 and sql.lstrip().startswith("DELETE"):
+            self.deleted = True
 
     def among(self, column: str, values: Sequence[int] | Sequence[str]) -> Clause:
         return f"{column} IN (SELECT value FROM json_each(?))", [json.dumps(values, ensure_ascii=False)]
@@ -51,16 +71,21 @@ class _SqliteSession:
 
 class SqliteDatabase:
     def __init__(self, location: str) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreError(
+                f"mnemeter needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. Upgrade "
+                "the system's SQLite, use a Python that brings its own (from uv or conda), or use PostgreSQL."
+            )
         self._in_memory = location == IN_MEMORY
         self.location = location if self._in_memory else str(Path(location).expanduser().absolute())
-        self._idle: list[sqlite3.Connection] = []
-        self._inherited: list[sqlite3.Connection] = []
-        self._pid = os.getpid()
-        self._closed = False
+        self._pool = SqlitePool(self.location)
+        self._release = forks.disconnect_before(self, self._pool)
         # Threads queue here instead of polling SQLite's lock. In memory, readers share it too.
         self._turn = threading.RLock()
+        self._scrub_pause = self._next_scrub = 0.0
         try:
-            self._prepare()
+            with forks.held_off():
+                self._prepare()
         except BaseException:
             self.close()
             raise
@@ -68,8 +93,7 @@ class SqliteDatabase:
     @contextmanager
     def read(self) -> Iterator[Session]:
         with (
-            self._turn if self._in_memory else nullcontext(),
-            self._connection() as connection,
+            self._connection(in_turn=self._in_memory) as connection,
             _transaction(connection, "BEGIN") as session,
         ):
             yield session
@@ -77,32 +101,32 @@ class SqliteDatabase:
     @contextmanager
     def write(self, *, wait: bool = True, alone: bool = False) -> Iterator[Session]:
         """A writer is always alone here."""
-        with self._turn, self._connection() as connection:
+        with self._connection() as connection:
             with (
-                nullcontext() if wait else _waiting_at_most(connection, BRIEF_WAIT_MS),
+                nullcontext() if wait else waiting_at_most(connection, BRIEF_WAIT_MS),
                 _transaction(connection, "BEGIN IMMEDIATE") as session,
             ):
                 yield session
                 pending = session.rows("SELECT scrubs_pending FROM settings")[0][0]
-            if pending:
-                # This write is committed; a scrub that still cannot finish waits for the next.
-                with suppress(sqlite3.Error):
-                    _scrub(connection, pending, wait=0)
+            if pending and time.monotonic() >= self._next_scrub:
+                # This write is committed; a scrub that still cannot finish waits for a later one.
+                with suppress(sqlite3.Error, OSError):
+                    if self._has_room_to_scrub(connection):
+                        self._scrub(connection, pending, wait=0)
 
     @contextmanager
     def erase(self) -> Iterator[Session]:
-        with self._turn, self._connection() as connection:
-            before = connection.total_changes
+        with self._connection() as connection:
             with _transaction(connection, "BEGIN IMMEDIATE") as session:
                 yield session
-                if connection.total_changes != before:
+                if session.deleted:
                     session.run("UPDATE settings SET scrubs_pending = scrubs_pending + 1")
                 pending = session.rows("SELECT scrubs_pending FROM settings")[0][0]
             try:
-                done = not pending or _scrub(connection, pending, wait=_SCRUB_WAIT_SECONDS)
+                done = not pending or self._scrub(connection, pending, wait=_SCRUB_WAIT_SECONDS)
                 cause = "another connection is in the middle of a long read"
             except sqlite3.Error as error:
-                done, cause = False, str(error)
+                done, cause = False, f"{error}. It needs {_ROOM_TO_SCRUB}"
             if not done:
                 raise StoreError(
                     f"The erasure is committed, but scrubbing it from {self.location} is pending: {cause}. "
@@ -110,50 +134,54 @@ class SqliteDatabase:
                 )
 
     def close(self) -> None:
-        with self._turn:
-            self._closed = True
-            while self._idle:
-                self._idle.pop().close()
+        with suppress(StoreError), forks.held_off(), self._turn:
+            self._pool.closed = True
+            self._release()
 
     @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        if self._closed:
-            raise StoreError(CLOSED)
-        if self._pid != os.getpid() and not self._in_memory:
-            # A connection must not be used, or even closed, on the far side of a fork.
-            self._inherited += self._idle
-            self._idle, self._pid = [], os.getpid()
+    def _connection(self, *, in_turn: bool = True) -> Iterator[sqlite3.Connection]:
         try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
-            try:
+            with (
+                forks.held_off(),
+                self._turn if in_turn else nullcontext(),
+                self._pool.connection() as connection,
+            ):
                 yield connection
-            finally:
-                if self._closed:
-                    connection.close()
-                else:
-                    self._idle.append(connection)
         except sqlite3.Error as error:
             raise self._explained(error) from error
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self.location, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
+    def _scrub(self, connection: sqlite3.Connection, pending: int, *, wait: float) -> bool:
+        """Remove the last copies of deleted rows from the file and its log."""
         try:
-            for setting in (
-                "synchronous = FULL",
-                "secure_delete = ON",
-                "journal_size_limit = 33554432",
-                "cache_size = -8192",
-            ):
-                connection.execute(f"PRAGMA {setting}")
+            if not _empty_log(connection, wait):
+                return False
+            try:
+                # secure_delete zeroes a row where it lies, but not copies that page splits left behind.
+                connection.execute("VACUUM")
+            finally:  # a failed rewrite must give back the room that it took, too
+                done = _empty_log(connection, wait)
         except sqlite3.Error:
-            connection.close()
+            self._pause_scrubs()
             raise
-        return connection
+        if not done:
+            self._pause_scrubs()
+            return False
+        connection.execute("UPDATE settings SET scrubs_pending = 0 WHERE scrubs_pending = ?", [pending])
+        self._scrub_pause = self._next_scrub = 0.0
+        return True
+
+    def _pause_scrubs(self) -> None:
+        """A rewrite that fails costs as much as one that works, so writes try again ever more rarely."""
+        self._scrub_pause = min(2 * self._scrub_pause or _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
+        self._next_scrub = time.monotonic() + self._scrub_pause
+
+    def _has_room_to_scrub(self, connection: sqlite3.Connection) -> bool:
+        """Spares a new process, which knows of no earlier failure, from filling the disk to find out."""
+        (needed,) = connection.execute(
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        ).fetchone()
+        return bool(shutil.disk_usage(Path(self.location).parent).free >= needed)
 
     def _explained(self, error: sqlite3.Error) -> StoreError:
         code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
@@ -187,7 +215,7 @@ class SqliteDatabase:
                 raise StoreError(f"Cannot use {path}: {_REMEDIES['SQLITE_CORRUPT']}.")
             if Path(f"{path}-wal").exists():
                 # Closing a writable connection would fold a foreign file's log into it.
-                probe = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=_LOCK_WAIT_SECONDS)
+                probe = sqlite3.connect(f"{file_uri(path)}?mode=ro", uri=True, timeout=LOCK_WAIT_SECONDS)
                 try:
                     self._version(probe)
                 finally:
@@ -198,7 +226,7 @@ class SqliteDatabase:
             raise self._explained(error) from error
 
     def _is_ours(self, path: Path) -> bool:
-        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as probe:
+        with closing(sqlite3.connect(f"{file_uri(path)}?immutable=1", uri=True)) as probe:
             return bool(probe.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
 
     def _version(self, connection: sqlite3.Connection) -> int:
@@ -218,7 +246,7 @@ class SqliteDatabase:
 
 
 @contextmanager
-def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[Session]:
+def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[_SqliteSession]:
     try:
         connection.execute(begin)
         yield _SqliteSession(connection)
@@ -231,7 +259,7 @@ def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[Session
 
 def _enable_wal(connection: sqlite3.Connection) -> None:
     """Changing the journal mode ignores the busy timeout, so processes starting together retry."""
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")
@@ -242,33 +270,12 @@ def _enable_wal(connection: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
-def _scrub(connection: sqlite3.Connection, pending: int, *, wait: float) -> bool:
-    """Remove the last copies of deleted rows from the file and its log."""
-    if not _empty_log(connection, wait):
-        return False
-    # secure_delete zeroes a row where it lies, but not copies that earlier page splits left behind.
-    connection.execute("VACUUM")
-    if not _empty_log(connection, wait):
-        return False
-    connection.execute("UPDATE settings SET scrubs_pending = 0 WHERE scrubs_pending = ?", [pending])
-    return True
-
-
 def _empty_log(connection: sqlite3.Connection, wait: float) -> bool:
     deadline = time.monotonic() + wait
-    with _waiting_at_most(connection, int(wait * 1000)):
+    with waiting_at_most(connection, int(wait * 1000)):
         # Another connection's checkpoint makes this one return busy at once, whatever the timeout.
         while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             if time.monotonic() >= deadline:
                 return False
             time.sleep(0.01)
         return True
-
-
-@contextmanager
-def _waiting_at_most(connection: sqlite3.Connection, milliseconds: int) -> Iterator[None]:
-    connection.execute(f"PRAGMA busy_timeout = {milliseconds}")
-    try:
-        yield
-    finally:
-        connection.execute(f"PRAGMA busy_timeout = {int(_LOCK_WAIT_SECONDS * 1000)}")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections import Counter
 from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
 
+from mnemeter.model import forks
 from mnemeter.model.errors import StoreError
 from mnemeter.model.scope import BucketName, View
 from mnemeter.store import properties, records, segments
@@ -30,8 +30,8 @@ class RecallCounts:
     def __init__(self, database: Database, *, enabled: bool) -> None:
         self._database = database
         self._enabled = enabled
-        self._lock = threading.Lock()
-        self._reset()
+        self._start()
+        forks.renew_in_child(self, RecallCounts._start)  # what a fork inherits is its parent's to save
 
     def count(self, view: View, bucket: Bucket) -> None:
         """A recall counts in the view's own bucket, not in those that it also reads."""
@@ -41,7 +41,7 @@ class RecallCounts:
     def total(self, session: Session, bucket: Bucket, view: View) -> int:
         """The recalls made in the projects, and under the ceilings, that the view sees."""
         with self._lock:
-            pending = list(self._pending().items())
+            pending = list(self._counts.items())
         unsaved = sum(
             count
             for asker, count in pending
@@ -57,7 +57,7 @@ class RecallCounts:
     def flush(self, *, wait: bool = True) -> None:
         """Save the counts. If the store cannot be written, they wait for the next try."""
         with self._lock:
-            counts, since = self._pending(), self._since
+            counts, since = self._counts, self._since
             self._reset()
         if not counts:
             return
@@ -71,16 +71,14 @@ class RecallCounts:
 
     def _add(self, asker: _Asker, count: int, changes: int) -> None:
         with self._lock:
-            self._pending()[asker] += count
+            self._counts[asker] += count
             self._since.setdefault(asker, changes)
 
-    def _pending(self) -> Counter[_Asker]:
-        if self._pid != os.getpid():  # what a fork inherits is its parent's to save
-            self._reset()
-        return self._counts
+    def _start(self) -> None:
+        self._lock = threading.Lock()
+        self._reset()
 
     def _reset(self) -> None:
-        self._pid = os.getpid()
         self._counts: Counter[_Asker] = Counter()
         self._since: dict[_Asker, int] = {}
         """The bucket's change counter at the first unsaved recall."""

@@ -8,6 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from mnemeter.model import forks
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store.location import Location, open_database, resolve_location
 
@@ -35,10 +36,12 @@ def backup(path: str | Path, location: Location = None) -> int:
             return count
     except (OSError, sqlite3.Error) as error:
         raise StoreError(
-            f"Cannot back up to {target} ({error}); check the folder, its free space and `mnemeter doctor`."
+            f"Cannot back up to {target} ({error}); check the folder, the free space there and in the "
+            "temporary folder, and `mnemeter doctor`."
         ) from error
 
 
+@forks.held_off()
 def _copy(source: Path, target: Path) -> int:
     with closing(sqlite3.connect(source, timeout=120)) as live, closing(sqlite3.connect(target)) as copy:
         live.backup(copy)

@@ -22,6 +22,7 @@ from mnemeter.store.buckets import Bucket, list_buckets, lock_bucket
 from mnemeter.store.database import Session
 from mnemeter.store.location import Location, open_database, resolve_location
 from mnemeter.store.passages import PARTS
+from mnemeter.store.postgres_schema import add_vector_view
 from mnemeter.store.schema import BUCKET_TABLES
 from mnemeter.store.settings import Settings, read_settings
 from mnemeter.transfer.archive_writing import Progress, unreported
@@ -73,7 +74,9 @@ def rebuild(location: Location = None, progress: Progress = unreported) -> int:
     """Derive every index anew from the records, and return how many there are."""
     with closing(open_database(location)) as database:
         with database.write() as session:
-            if "://" not in resolve_location(location):
+            if "://" in resolve_location(location):
+                add_vector_view(session)
+            else:
                 session.run("REINDEX")
             buckets = list_buckets(session)
         for listed in buckets:
@@ -124,7 +127,7 @@ def _settings(location: Location, embedder: str | None, stored: Settings | None)
         yield _first("built with", (f"{stored.embedder}, {stored.dimensions} dimensions", "the store"))
     if stored and stored.next_embedder:
         yield _first("unfinished reindex", (stored.next_embedder, "the store"))
-    for name in (*_URLS, "MNEMETER_CACHE", *_KEYS):
+    for name in (*_URLS, "MNEMETER_CACHE", "MNEMETER_THREADS", *_KEYS):
         shown = "set (hidden)" if name in _KEYS and variable(name) else variable(name)
         yield _first(name, (shown, "environment"), ("not set", "default"))
 

@@ -1,0 +1,82 @@
+"""The connections that one process holds to a SQLite store."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePath
+from urllib.parse import quote
+
+from mnemeter.model.errors import StoreError
+from mnemeter.store.database import CLOSED
+
+IN_MEMORY = ":memory:"
+LOCK_WAIT_SECONDS = 120.0
+_SETTINGS = (
+    "synchronous = FULL",
+    "secure_delete = ON",
+    "journal_size_limit = 33554432",
+    "cache_size = -8192",
+)
+
+
+class SqlitePool:
+    def __init__(self, location: str) -> None:
+        self._location = location
+        self._idle: list[sqlite3.Connection] = []
+        self.closed = False
+
+    @contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        """Borrow one, inside `forks.held_off()`."""
+        if self.closed:
+            raise StoreError(CLOSED)
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+        try:
+            yield connection
+        finally:
+            self._idle.append(connection)
+            if self.closed:
+                self.disconnect()
+
+    def disconnect(self) -> None:
+        """SQLite notes a file's locks once for the whole process, and a fork copies the note, not the locks.
+
+        With one connection inherited, even a child's new ones would take no real lock.
+        """
+        if self.closed or self._location != IN_MEMORY:
+            with suppress(IndexError):
+                while True:
+                    self._idle.pop().close()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._location, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            for setting in _SETTINGS:
+                connection.execute(f"PRAGMA {setting}")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+
+def file_uri(path: PurePath) -> str:
+    """An absolute path for SQLite, which refuses the `file://server/share` that `as_uri` makes of UNC."""
+    slashed = path.as_posix()
+    return f"file://{'' if slashed.startswith('/') else '/'}{quote(os.fsencode(slashed), safe='/:')}"
+
+
+@contextmanager
+def waiting_at_most(connection: sqlite3.Connection, milliseconds: int) -> Iterator[None]:
+    connection.execute(f"PRAGMA busy_timeout = {milliseconds}")
+    try:
+        yield
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {int(LOCK_WAIT_SECONDS * 1000)}")
