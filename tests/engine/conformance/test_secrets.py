@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mnemeter.text.secrets import mask
+from mnemeter.text.secrets import mask, mask_json
 
 BODY = "a1B2c3D4e5" * 4
 TOKEN = "gh" + "p_" + BODY
@@ -51,6 +51,85 @@ def test_only_the_credential_is_masked_and_only_once(before, secret, after, kind
 )
 def test_ordinary_text_is_left_alone(text):
     assert mask(text) == (text, ())
+
+
+HEX = "8f3a91c2" + "b6d04e7f"
+ASSIGNED = [
+    ("resetToken: {}", HEX),
+    ("SECRET_KEY_BASE={}", HEX * 2),
+    ("SECRET_KEY_BASE={}", "abcdefab" * 4),
+    ("csrftoken={}; Path=/", BODY),
+    ("API_KEY_PROD={}\n", BODY),
+    ("MAILGUN_KEY={}", HEX),
+    ("GITHUB_TOKEN_2={}", "abc123def"),
+    ("X-Api-Key: {}", HEX),
+    ("encryptionKey = '{}'", "q83vEjRW+eJq/rze8BI0Vg=="),
+    ('api_key: str = "{}"', HEX),
+    ('os.environ["API_KEY"] = "{}"', HEX),
+    ('os.getenv("API_KEY", "{}")', HEX),
+    ("- name: DB_PASSWORD\n  value: {}", "Tulip2024"),
+    ("<password>{}</password>", "hunter22"),
+    ("**API key:** `{}`", HEX),
+    ("deploy --client-secret {} --yes", "s3cr3tv4lue"),
+    ("curl -s -u ada:{} localhost", "hunter22"),
+    ("My password is {}.", "hunter22"),
+    ("The API key is {}, keep it safe", HEX),
+    ("DB_PASS={}", "Tr0ub4dor&3"),
+    ("DB_PASSWORD={}", "sunshine"),
+    ("SECRET_KEY={}", "k2(v@8!x,q#z;w9^m&4)t7*b"),
+    ("JWT_SECRET={}", "supersecret123"),
+    ("Server=db;Password={};Pooling=true", "Summer2024"),
+    ("password: {}", "123456"),
+    ("password: {}", "P@ssword!"),
+    ("password: {}", "contraseña1"),
+    ("密码 password：{}，谢谢", "hunter22"),
+    ("/cb?token=short&refresh_token={}&page=2", HEX),
+    ("auth: connect(password='{}')", "hunter22"),
+]
+
+
+@pytest.mark.parametrize(("setting", "secret"), ASSIGNED, ids=range(len(ASSIGNED)))
+def test_an_assigned_credential_is_masked_whole(setting, secret):
+    text, safe = setting.format(secret), setting.format("[masked:secret]")
+    masked = mask(text)[0]
+    assert masked.replace("url_password", "secret") == safe
+    assert mask(masked) == (masked, ())
+    assert secret not in mask(json.dumps(f"first line\n{text}", ensure_ascii=False))[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Time to first token: 1200ms",
+        "max_token: 128000",
+        "secret: Uint8Array; apiKey: ApiKeyV2",
+        "cost per token: $0.000002, latency/token: 12.5ms, token: 1,200ms, token=1.5e-05",
+        "token: 128_000, refresh_token: 604800, password: 90days, secret: 256-bit, token: 2024-05-01",
+        "secret: Argon2Params, privateKey: Secp256k1Key, password: Base64String; token: OAuth2Token",
+        "token = self.oauth2_token\nsecret = config.s3.secret\ntoken = token2\npassword = form.password1",
+        "token: string|null, secret: Promise<Uint8Array>, token = tokens[0], if token == other123:",
+        "secret: tls-cert-2024, token: ERC-20, token: claude-3-5-sonnet-20241022",
+        'eos_token: "<|endoftext|>", TOKEN = "[a-z0-9]+", token: "/oauth2/v2.0/token"',
+        f"nextPageToken: {HEX}, token_id: {HEX}, CACHE_KEY={HEX}, publicKey: {HEX}, secret_sha256: {HEX}",
+        f"tokenizer: {HEX}, author: {HEX}, key: {HEX}, bypass={HEX}, the token {HEX} names a commit",
+        "password_min_length: 123456, token_expires_at: 1735689600000, PWD=/home/ada2/src",
+        'postgres://user:password@db, PASSWORD=changeme, password = "your-password"',
+        "The password is required. Tests pass: 120/120. The password is base64-encoded.",
+    ],
+)
+def test_measures_types_and_names_are_left_alone(text):
+    assert mask(text) == (text, ())
+
+
+def test_a_field_is_judged_like_an_assignment():
+    harmless = {"max_token": "128000", "first_token": "1200ms", "secret": "Uint8Array", "token_id": HEX}
+    secret = {"resetToken": HEX, "SECRET_KEY_BASE": HEX * 2, "Authorization": f"Key {HEX}"}
+    assert mask_json(harmless | secret, set()) == harmless | dict.fromkeys(secret, "[masked:secret]")
+
+
+def test_a_store_keeps_the_measure_and_not_the_token(memory):
+    record = memory.remember(f"Time to first token: 1200ms, resetToken: {HEX}")
+    assert memory.get(record.id).text == "Time to first token: 1200ms, resetToken: [masked:secret]"
 
 
 def test_no_write_stores_a_credential(open_memory, caplog):
