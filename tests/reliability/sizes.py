@@ -90,6 +90,31 @@ TEXTS = {
 }
 
 
+def log_line(n):
+    return (
+        f"2024-{n % 12 + 1:02}-{n % 28 + 1:02}T10:{n % 60:02}:{n % 59:02}Z ERROR worker{n % 97} "
+        f'req={n * 2654435761 % 2**32:08x} 10.0.{n % 13}.{n % 101} "GET /api/v2/orders/{n % 211}" '
+        f"{500 + n % 4} took {n % 300}ms, see OPS-{n % 151}"
+    )
+
+
+def _joined(piece):
+    return lambda size: "".join(piece(n) for n in range(size // 4))[:size]
+
+
+# What people paste as a query. Unlike in TEXTS, each piece differs from the last.
+PASTES = {
+    "ticket ids": _joined(lambda n: f"OPS-{n} "),
+    "log": _joined(lambda n: log_line(n) + "\n"),
+    "timestamps": _joined(lambda n: f"{2000 + n % 25}-{n % 12 + 1:02}-{n % 28 + 1:02} 10:{n % 60:02} {n}\n"),
+    "days": _joined(lambda n: f"May {n % 28 + 1} to Jun {n % 27 + 1}, "),
+    "numbers": _joined(lambda n: f"{n} "),
+    "ids and numbers": _joined(lambda n: f"OPS-{n % 200}-{n % 200 * 7919} {n} "),
+    "paths": _joined(lambda n: f'File "/srv/app{n}/views/v{n % 9}.py", line {n}\n'),
+    "quotes": _joined(lambda n: f'"order {n}" \'worker{n}\' "took {n}ms '),
+}
+
+
 def _turns(count):
     return [{"role": "user", "content": f"Ann sent parcel {n} to depot{n % 97}."} for n in range(count)]
 
@@ -111,7 +136,7 @@ GROWING = {
     **{f"text: {name}": (10_000, _nothing, make, lambda m, x: m.remember(x)) for name, make in TEXTS.items()},
     **{
         f"query: {name}": (2_000, _recall_among(50), make, lambda m, x: m.recall(x))
-        for name, make in TEXTS.items()
+        for name, make in (TEXTS | PASTES).items()
     },
     "messages": (200, _nothing, _turns, lambda m, x: m.add_messages(x, thread="talk")),
     "equal messages": (200, _nothing, int, lambda m, x: _say(m, "yes", x)),

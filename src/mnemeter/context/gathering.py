@@ -17,12 +17,12 @@ from mnemeter.model.times import NEVER
 from mnemeter.recall.cache import IndexCache
 from mnemeter.recall.index import BucketIndex
 from mnemeter.recall.keywords import Array
+from mnemeter.recall.overrides import Overrides
 from mnemeter.store import fields, records, trail
 from mnemeter.store.buckets import Bucket, find_bucket
 from mnemeter.store.database import Session
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
-from mnemeter.store.shadowing import shadowed
 from mnemeter.text.tokens import estimate_tokens
 
 SHARED_TYPES = tuple(name for name in MEMORY_TYPES if name != "working")
@@ -39,6 +39,7 @@ def gather(
 ) -> tuple[list[Entry], list[Entry]]:
     """Pins and corrections, newest first; and the hits in their order, each followed by its neighbours."""
     now = engine.now()
+    overrides = Overrides(engine, indexes, view, None, now)
     pins: list[Entry] = []
     found: dict[int, list[Entry]] = {}
     for name, views in view.by_bucket().items():
@@ -48,8 +49,7 @@ def gather(
             index = slot.current(session, bucket, read_settings(session))
             seen = index.visible(views, None, now)
             index.restrict(seen, Filters(types=SHARED_TYPES))
-            if view.also or index.has_keys:
-                seen[shadowed(session, view, None, now).get(name, [])] = False
+            overrides.hide(seen, session, bucket, index)
             reader = _Reader(session, bucket, index, seen, now)
             pins += reader.pins(most_pins)
             found |= reader.around(hits)

@@ -6,12 +6,12 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Literal
 
 from mnemeter.embedding.protocol import Encoded
 from mnemeter.embedding.vector_encoder import VectorEncoder
 from mnemeter.text.marks import break_mark_runs
+from mnemeter.text.word_cache import word_cache
 
 _BUCKETS = 128
 _WORD = re.compile(r"\w+")
@@ -49,6 +49,6 @@ def _bucket_counts(text: str) -> list[int]:
     return counts
 
 
-@lru_cache(maxsize=1 << 16)
+@word_cache
 def _bucket(word: str) -> int:
     return int.from_bytes(hashlib.sha256(word.encode()).digest()[:4], "big") % _BUCKETS

@@ -27,6 +27,7 @@ EXHAUSTIVE = Effort(scanned=10**9, seeds=10**9, shortlist=2000)
 """What the shortcuts are measured against."""
 
 _NEIGHBOURS = 2
+_IDENTIFIER_SOURCES = 8
 
 
 def gather(probe: Probe, k: int) -> Array:
@@ -38,17 +39,31 @@ def gather(probe: Probe, k: int) -> Array:
         near &= probe.allowed
 
     sources = [(matched, keyword_scores[matched])]
-    sources += [(rows, keyword_scores[rows]) for rows, _ in probe.identifiers.postings]
+    sources += _by_identifier(probe, keyword_scores, k)
     if near is not None:
         dated = np.flatnonzero(near)
         sources.append((dated, keyword_scores[dated]))
     if probe.vectors is not None:
         sources += _by_meaning(probe, probe.vectors, [probe.allowed] + ([] if near is None else [near]), k)
     elif probe.speakers:
-        spoken = np.flatnonzero((probe.seen & _spoken_by(probe, slice(None))).take(passages.record))
+        spoken = np.flatnonzero((probe.seen & spoken_by(probe, slice(None))).take(passages.record))
         sources.append((spoken, keyword_scores[spoken]))
     seeds = np.concatenate([_best_records(probe, rows, scores, k) for rows, scores in sources])
     return _with_neighbours(probe, seeds)
+
+
+def _by_identifier(probe: Probe, keyword_scores: Array, k: int) -> list[tuple[Array, Array]]:
+    """A source for each identifier, rarest first. A pasted log has hundreds: the rest share one."""
+    wanted = max(EFFORT.seeds, k)
+    room = _IDENTIFIER_SOURCES * wanted
+    sources: list[tuple[Array, Array]] = []
+    for rows in sorted((rows for rows, _ in probe.identifiers.postings if len(rows)), key=len):
+        room -= min(len(rows), wanted)
+        if room < 0:
+            matched, scores = probe.identifiers.scores(probe.index.passages.length, probe.typical_length)
+            return [*sources, (matched, scores[matched])]
+        sources.append((rows, keyword_scores[rows]))
+    return sources
 
 
 def _by_meaning(probe: Probe, vectors: Array, masks: list[Array | None], k: int) -> list[tuple[Array, Array]]:
@@ -85,11 +100,11 @@ def _best_records(probe: Probe, rows: Array, scores: Array, k: int) -> Array:
     starts = np.flatnonzero(np.diff(seqs, prepend=-1))
     seqs, scores = seqs[starts], np.maximum.reduceat(scores, starts)
     if probe.speakers:
-        scores = scores + 0.15 * abs(scores.max()) * _spoken_by(probe, seqs)
+        scores = scores + 0.15 * abs(scores.max()) * spoken_by(probe, seqs)
     return best(seqs, scores, wanted)
 
 
-def _spoken_by(probe: Probe, seqs: Array | slice) -> Array:
+def spoken_by(probe: Probe, seqs: Array | slice) -> Array:
     named = np.zeros(len(probe.index.speakers), np.bool_)
     named[probe.speakers] = True
     return named.take(probe.index.records.speaker[seqs])

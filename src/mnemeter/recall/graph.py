@@ -21,6 +21,7 @@ from mnemeter.store.database import Clause, Session, all_of
 from mnemeter.store.rows import Row
 from mnemeter.store.shadowing import shadowed
 from mnemeter.store.trail import EdgeRow
+from mnemeter.text.marks import break_mark_runs
 
 _FADE = 0.5
 _NAMED_SCORE = 0.5
@@ -186,12 +187,18 @@ def _named(source: _Source, query: str, filters: Filters) -> list[Node]:
     """Entities whose name or alias is the query, or whole words of it."""
     if filters.types is not None and "entity" not in filters.types:
         return []
-    whole = graph.folded(query)
+    whole = graph.folded(break_mark_runs(query))
     words = _spaced(whole)
+    vocabulary = set(words.split())
+
+    def is_said(name: str) -> bool:
+        parts = _WORDS.findall(name)  # the set spares most names a search of a long query
+        return bool(parts) and vocabulary.issuperset(parts) and _spaced(name) in words
+
     scores = {
         seq: 1.0 if whole in names else _NAMED_SCORE
         for seq, names in graph.entity_names(source.session, source.bucket, source.views, source.now)
-        if whole in names or any(spaced.strip() and spaced in words for spaced in map(_spaced, names))
+        if whole in names or any(map(is_said, names))
     }
     return [_root(source.record(seq), score) for seq, score in sorted(scores.items())]
 

@@ -19,6 +19,7 @@ from mnemeter.recall.signs import Signs
 from mnemeter.store import segments
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
+from mnemeter.store.records import keys_by_seq
 from mnemeter.store.segments import FACT_TYPE, RECORD_TYPE, Segment
 from mnemeter.text.terms import name_words
 
@@ -36,7 +37,7 @@ class BucketIndex:
         self.records = Columns(
             {name: RECORD_TYPE[name] for name in _RECORD_FIELDS}
             | {"stored": "?", "current": "?", "timed": "?", "next": "i4", "first_passage": "i4"}
-            | {"passages": "i4", "length": "f4"}
+            | {"passages": "i4", "length": "f4", "key": "i8"}
         )
         self.passages = Columns(
             {name: FACT_TYPE[name] for name in _FACT_FIELDS}
@@ -49,6 +50,7 @@ class BucketIndex:
         self.speakers = {"": 0}
         self.speakers_by_word: dict[str, list[int]] = {}
         self.has_keys = False
+        self._keys_read = 0
         self._has_documents = False
         self._now = 0  # of the recall that holds the index
 
@@ -97,6 +99,14 @@ class BucketIndex:
             mask &= self.records.at >= filters.since
         if filters.until is not None:
             mask &= self.records.at <= filters.until
+
+    def key_hashes(self, session: Session, bucket: Bucket) -> NDArray[Any]:
+        """A 64-bit hash of each `keyed` record's key. Read on demand, since most views never compare keys."""
+        unread = np.flatnonzero(self.records.keyed[self._keys_read :]) + self._keys_read
+        if len(unread) and (keys := keys_by_seq(session, bucket, unread.tolist())):
+            self.records.key[list(keys)] = [hash(key) for key in keys.values()]
+        self._keys_read = self.records.size
+        return self.records.key
 
     def feedback(self, seqs: NDArray[Any]) -> NDArray[Any]:
         """What is left of these records' feedback, from -1 to 1, at the time given to `visible`."""

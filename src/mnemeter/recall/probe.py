@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from mnemeter.recall.periods import periods
 from mnemeter.recall.question import Question
 from mnemeter.text.english import STOP_WORDS
 from mnemeter.text.terms import fold, term, words
+from mnemeter.text.word_cache import word_cache
 
 _SAMPLE = 256
 _WORD = re.compile(r"[^\W_]+")
@@ -49,13 +49,18 @@ class Probe:
 
     def _named_speakers(self) -> tuple[list[int], set[int]]:
         """The speakers that the question names, first named first, and the terms that name them."""
+        by_word, terms = self.index.speakers_by_word, self.question.terms
+        named = [word for word in terms if word in by_word and word not in STOP_WORDS]
+        heard = np.full(len(self.index.speakers), self.allowed is None)
+        if named and self.allowed is not None:
+            heard[self.index.records.speaker[self.seen]] = True
         codes: dict[int, None] = {}
         names = set()
-        for word, word_term in self.question.terms.items():
-            for code in self.index.speakers_by_word.get(word, ()) if word not in STOP_WORDS else ():
-                if self.allowed is None or self.seen[self.index.records.speaker == code].any():
+        for word in named:
+            for code in by_word[word]:
+                if heard[code]:
                     codes[code] = None
-                    names.add(word_term)
+                    names.add(terms[word])
         return list(codes), names
 
     def _piece_weights(self) -> Array | None:
@@ -89,6 +94,6 @@ class Probe:
         return quantised(np.stack([encoded.vector, focused]))
 
 
-@lru_cache(maxsize=4096)
+@word_cache
 def _term_of(word: str) -> int:
     return term(next(iter(words(fold(word))), ""))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -13,6 +14,7 @@ from mnemeter.text.english import QUESTION_CUES, STOP_WORDS
 from mnemeter.text.terms import compounds, fold, term, words
 
 _MOST_TERMS = 256
+_MOST_DATES = 8
 _NOT_AN_IDENTIFIER = re.compile(r"\D+|\d|(?:19|20)\d\d|\d+(?:st|nd|rd|th|am|pm|s)")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
@@ -36,15 +38,21 @@ class Question:
 
 
 def read_question(text: str, encoded: Encoded, now: datetime, *, hashed: bool = False) -> Question:
-    dates = find_dates(text, now.date())
+    dates = find_dates(text, now.date())[:_MOST_DATES]
     folded = fold(text)
-    exact = list(compounds(folded))
+    exact = list(dict.fromkeys(compounds(folded)))
     terms = {word: term(word) for word in (*exact, *words(folded))}
-    undated = set(words(_without(text, dates))) | set(compounds(_without(text, dates))) if dates else terms
+    undated: Container[str] = terms
+    if dates:
+        rest = _without(text, dates)
+        undated = {*words(rest), *compounds(rest)}
     content = [word for word in terms if word not in STOP_WORDS]
     identifiers = {terms[word]: 1.0 for word in exact if word in undated}
+    within_exact = " ".join(exact)
     for word in content:
-        if word in undated and not _NOT_AN_IDENTIFIER.fullmatch(word) and not any(word in c for c in exact):
+        if len(identifiers) >= _MOST_TERMS:  # which also keeps `within_exact` short wherever it is searched
+            break
+        if word in undated and not _NOT_AN_IDENTIFIER.fullmatch(word) and word not in within_exact:
             identifiers[terms[word]] = 0.5 if word.isdigit() and len(word) < 4 else 1.0
     keywords = [word for word in content if word in undated] or content or terms
     return Question(
@@ -53,7 +61,7 @@ def read_question(text: str, encoded: Encoded, now: datetime, *, hashed: bool = 
         terms=terms,
         keywords=list(dict.fromkeys(terms[word] for word in keywords))[:_MOST_TERMS],
         identifiers=dict(list(identifiers.items())[:_MOST_TERMS]),
-        dates=dates[:8],
+        dates=dates,
         utc_offset=(now.utcoffset() or timedelta()) // timedelta(seconds=1) * SECOND,
         cues={name: float(bool(pattern.search(folded))) for name, pattern in QUESTION_CUES.items()},
         by_keywords=hashed or (encoded.token_spans is not None and _is_foreign(text, encoded)),
@@ -61,7 +69,7 @@ def read_question(text: str, encoded: Encoded, now: datetime, *, hashed: bool = 
 
 
 def _without(text: str, dates: list[DateSpan]) -> str:
-    for span in dates[:8]:
+    for span in dates:
         text = text[: span.start] + " " * (span.end - span.start) + text[span.end :]
     return fold(text)
 

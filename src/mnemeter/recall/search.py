@@ -17,6 +17,7 @@ from mnemeter.recall.candidates import gather
 from mnemeter.recall.index import BucketIndex
 from mnemeter.recall.keywords import Array
 from mnemeter.recall.ordering import Ranked, rank
+from mnemeter.recall.overrides import Overrides
 from mnemeter.recall.probe import Probe
 from mnemeter.recall.question import read_question
 from mnemeter.recall.signals import shortlist
@@ -24,7 +25,6 @@ from mnemeter.store import fields, passages, records, standing
 from mnemeter.store.buckets import Bucket, find_bucket
 from mnemeter.store.database import Session
 from mnemeter.store.settings import read_settings
-from mnemeter.store.shadowing import shadowed
 
 _SHORT_RECORD = 1000
 
@@ -46,6 +46,7 @@ def recall(
     now = to_micros(moment, "The clock's time")
     encoder = engine.encoder()
     question = read_question(text, encoder.encode_query(text), moment, hashed=encoder.name == "hashing")
+    overrides = Overrides(engine, indexes, view, filters.as_of, now)
     hits: list[Hit] = []
     for name, views in view.by_bucket().items():
         with indexes.using(name) as slot, engine.database.read() as session:
@@ -57,8 +58,7 @@ def recall(
             engine.recalls.count(view, bucket)
             index = slot.current(session, bucket, settings)
             seen = _eligible(session, bucket, index, views, filters, now)
-            if view.also or index.has_keys:
-                seen[shadowed(session, view, filters.as_of, now).get(name, [])] = False
+            overrides.hide(seen, session, bucket, index)
             if seen.any():
                 found = _search(session, bucket, Probe(index, seen, question), wanted)
                 kept = [one for one in found if one.score >= floor]

@@ -78,11 +78,11 @@ def _scored(engine: Engine, view: View, text: str, filters: Filters) -> list[tup
         for name, views in view.by_bucket().items():
             if (bucket := find_bucket(session, name)) is None:
                 continue
-            visible = records.visible_to(views)
+            visible, losers = records.visible_to(views), set(overridden.get(name, ()))
             for row in records.select(
                 session, bucket, visible, *records.matching(session, bucket, filters, now)
             ):
-                if row.seq in overridden.get(name, ()):
+                if row.seq in losers:
                     continue
                 seqs = [row.seq, *_successes(session, bucket, row, visible)]
                 fit = _applicability(session, bucket, settings.generation, seqs, task)

@@ -157,7 +157,7 @@ def _who_and_when(probe: Probe, pool: Pool) -> Signals:
     if probe.speakers:
         mentioned = pool.per_record(probe.names.counts(pool.passages).sum(axis=0) > 0)
         # A note has no speaker, so naming the person is the nearest that it can come.
-        named = (speaker[:, None] == probe.speakers).any(axis=1) | (mentioned & (speaker == 0))
+        named = candidates.spoken_by(probe, pool.seqs) | (mentioned & (speaker == 0))
         signals |= {"speaker": named, "other_speaker": ~named, "speaker_mentioned": mentioned}
         signals["speaker_named_first"] = speaker == probe.speakers[0]
     if probe.periods:

@@ -35,6 +35,11 @@ def by_seq(session: Session, bucket: Bucket, seqs: Sequence[int]) -> dict[int, R
     return {row.seq: row for row in select(session, bucket, session.among("seq", seqs))}
 
 
+def keys_by_seq(session: Session, bucket: Bucket, seqs: Sequence[int]) -> dict[int, str]:
+    where, parameters = all_of([("bucket = ?", [bucket.id]), session.among("seq", seqs)])
+    return dict(session.rows(f"SELECT seq, key FROM records WHERE {where}", parameters))
+
+
 def visible_to(views: Iterable[View]) -> Clause:
     """`View.sees` in SQL, for views of one bucket."""
     return any_of(

@@ -6,12 +6,12 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 from zlib import crc32
 
 import Stemmer
 
 from mnemeter.text.marks import break_mark_runs
+from mnemeter.text.word_cache import word_cache
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: written without spaces, or with particles attached.
 _UNSPACED = (
@@ -28,8 +28,15 @@ _COMPOUND = re.compile(r"(?<![a-z0-9])[a-z0-9]++(?:[-_./\\:#@]++[a-z0-9]++)+")
 _CODE_LIKE = re.compile(r"[0-9_./\\:@]")
 _LONGEST_COMPOUND = 300
 
-_stemmer = Stemmer.Stemmer("english", 0)
-_stemmer_lock = threading.Lock()
+
+class _PerThread(threading.local):
+    """A stemmer is not safe to share, and a lock around one could be inherited, held, by a fork."""
+
+    def __init__(self) -> None:
+        self.stemmer = Stemmer.Stemmer("english", 0)
+
+
+_own = _PerThread()
 
 
 def fold(text: str) -> str:
@@ -67,12 +74,11 @@ def compounds(folded: str) -> Iterator[str]:
             yield compound.replace("\\", "/")
 
 
-@lru_cache(maxsize=1 << 16)
+@word_cache
 def term(word: str) -> int:
     """A word's stem as a 32-bit number."""
     if word.isalpha() and len(word) < 40:
-        with _stemmer_lock:
-            word = _stemmer.stemWord(word)
+        word = _own.stemmer.stemWord(word)
     return crc32(word.encode())
 
 

@@ -52,3 +52,28 @@ def test_filters_apply_before_the_cut_off(memory):
         assert {hit.id for hit in memory.recall("deploy failed", **filters)} == rare
     memory.erase_all(thread="t")
     assert {hit.id for hit in memory.recall("deploy failed")} == rare
+
+
+def test_recall_and_list_agree_on_which_value_of_a_key_wins(open_memory):
+    memory, chance = open_memory(embedder="none"), random.Random(3)
+    ada, team = memory.scope(user="ada"), memory.scope(user="team")
+    shop, lab = ada.scope(project="shop"), ada.scope(project="lab")
+    writers = [ada, shop, lab, team, team.scope(project="shop")]
+    readers = [
+        shop,
+        shop.scope(max_sensitivity="low"),
+        ada.scope(also=team),
+        shop.scope(also=[writers[4], lab]),
+        team.scope(also=[lab, writers[4]]),
+        memory.scope(user="nobody", also=[team, shop]),
+    ]
+    for number in range(40):
+        writer = chance.choice(writers)
+        record = writer.remember(
+            f"setting is v{number}", key=f"k{chance.randrange(5)}", sensitivity=chance.choice(["low", "high"])
+        )
+        if chance.random() < 0.2:
+            writer.retract(record.id, reason="wrong")
+        for reader in readers if number % 5 == 4 else ():
+            assert {hit.id for hit in reader.recall("setting", k=100)} == {one.id for one in reader.list()}
+    assert len(readers[3].list()) == len({one.key for one in readers[3].list()}) > 0
