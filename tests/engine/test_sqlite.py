@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -112,6 +113,18 @@ def test_a_later_write_finishes_a_blocked_scrub(memory, open_memory, path, monke
         assert SECRET in on_disk(path)
     open_memory().remember("written later")
     assert SECRET not in on_disk(path)
+
+
+def test_a_write_leaves_a_scrub_alone_while_the_disk_lacks_room(memory, path, monkeypatch):
+    memory.remember("note")
+    execute(path, "UPDATE settings SET scrubs_pending = 1")  # as another process left it
+    nearly_full = shutil.disk_usage(path)._replace(free=100_000)
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda _: nearly_full)
+        memory.remember("note without room")
+    assert execute(path, "SELECT scrubs_pending FROM settings") == [(1,)]
+    memory.remember("note with room")
+    assert execute(path, "SELECT scrubs_pending FROM settings") == [(0,)]
 
 
 def test_an_erasure_that_deletes_nothing_rewrites_nothing(memory, path):

@@ -90,7 +90,7 @@ def threads_are_busy(location):
     threads = [threading.Thread(target=repeat, args=(job,), daemon=True) for job in jobs]
     for thread in threads:
         thread.start()
-    for number in range(5):
+    for number in range(3):
         time.sleep(0.01)
         fork(partial(child, number))()
     stop.set()

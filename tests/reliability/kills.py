@@ -23,7 +23,7 @@ _BATCH = 3
 _ARCHIVES = 20
 _REVISIONS = ("supersede", "rekey")
 _WRITES = ("remember", "add_messages", *_REVISIONS, "erase", "import_archive")
-_ACTIONS = {**dict.fromkeys((*_WRITES, "recall"), 3), "erase": 1, "import_archive": 1, "fork": 1}
+_ACTIONS = {**dict.fromkeys((*_WRITES, "recall"), 3), "erase": 2, "import_archive": 1, "fork": 1}
 _CHILD_SECONDS = 60
 
 
