@@ -17,7 +17,7 @@ APP = """
 import os
 from mnemeter import Memory
 
-memory = Memory({location!r})
+memory = Memory({location!r}, embedder={embedder!r})
 memory.remember("note preloaded")
 
 def app(request, respond):
@@ -51,7 +51,8 @@ def test_a_forked_client_gets_its_own_replies(tmp_path, python):
 
 
 def test_gunicorn_workers_share_a_preloaded_memory(location, tmp_path):
-    (tmp_path / "notes.py").write_text(APP.format(location=location))
+    embedder = "hashing" if "://" in location else None  # the model is slow to load: one store will do
+    (tmp_path / "notes.py").write_text(APP.format(location=location, embedder=embedder))
     (tmp_path / "gunicorn.conf.py").write_text("control_socket_disable = True\n")
     texts = [f"note{number}" for number in range(6)]
     with socket.create_server(("127.0.0.1", 0)) as listener:
