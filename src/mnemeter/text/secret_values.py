@@ -51,19 +51,20 @@ _NOT_SECRET_AFTER = re.compile(
 # A variable, a path, a pattern or a placeholder.
 _STAND_IN = re.compile(
     r"<[^<>]*>|<[a-zA-Z_-]+$|\{\{|[#$]?\{[\w.:\[\]'\"!() -]*(?:\}|$)|\$\(|\$[A-Za-z_]+\d?$|\$[A-Z0-9_]+$"
-    r"|%\(|%[sd]\b|%\w+%$|\[[\w ]*\]$|(?:~|\.\.?)?/[a-z._-]+\d?/|[A-Z]:$|[a-z+]{2,12}://|arn:|[*xX.•#_-]+$"
+    r"|%\(|%[sd]\b|%\w+%$|\[[\w ]*\]$|(?:~|\.\.?)?/[a-z._-]+\d?/|[A-Z]:$"
+    r"|[\w/-]+\.(?:py|[jt]s|json|ya?ml|txt|pem|env|md)\b|[a-z+]{2,12}://|arn:|[*xX.•#_-]+$"
 )
 _PATTERN_OR_CUT = re.compile(r"\[masked:|\[[^\]]{0,20}(?:a-z|A-Z|0-9)|\(\?[:P<]|\.\.\.|\*\*\*|xxxxx|XXXXX")
 _MEASURE = re.compile(
     r"[~<>+$-]?\d[\d,_]*+(?:[.:/-]\d+)*+(?:e[+-]?\d+|T[\d:.]+Z?)? ?"
-    r"(?i:[num]?s|secs?|(?:milli)?seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|years?|[kmg]i?b?"
-    r"|bits?|bytes?|chars?|characters?|digits?|tok|tokens?|tps|px|r?em|usd|eur|[%x+ln]|-[a-z-]+)?(?:/\w+)?"
-    r"|0x[0-9a-fA-F]{1,8}|#[0-9a-fA-F]{6,8}|[v^~]\d+(?:\.\d+)+|\d+h\d+m(?:\d+s)?"
+    r"(?i:[num]?s(?:ecs?)?|millis|(?:milli)?seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|years?|[kmg]i?b?"
+    r"|bits?|bytes?|chars?|characters?|digits?|tok|tokens?|tps|px|r?em|usd|eur|[%x+ln]|-(?:bit|byte|char|digit|day)[a-z]*)?(?:/\w+)?"
+    r"|0x[0-9a-fA-F]{1,8}|#[0-9a-fA-F]{6,8}|[v^~]?\d+(?:\.\d+)+(?:-[a-z]+\.?\d*)?|\d+h\d+m(?:\d+s)?"
 )
 # Words of programming that hold a digit.
 _TECHNICAL = re.compile(
     r"(?i:(?:u?int|float|bytes|base|b|utf|sha|md|aes|rsa|[hrep]s|pkcs|ed|x|oauth|argon|pbkdf|ipv|win|latin"
-    r"|secp|keccak|ripemd|blake|chacha)[_-]?(?:25519|2048|4096|509|512|384|256|128|64|58|32|16|12|[124578])(?:[kr]1)?(?!\d)"
+    r"|secp|keccak|ripemd|blake|chacha|buffer|varchar)[_-]?(?:25519|2048|4096|509|512|384|256|255|128|64|58|32|16|12|[124578])(?:[kr]1)?(?!\d)"
     r"|(?<![a-z0-9])(?:[sv]\d|[uif](?:8|16|32|64)|ec2|k8s|i18n|2fa|auth0)(?![0-9]))|(?<=[a-z])[SV]\d(?![\da-z])"
 )
 _UNSPEAKABLE = re.compile(
@@ -72,6 +73,7 @@ _UNSPEAKABLE = re.compile(
 _SHORT_WORDS = re.compile(
     r"a[st]|b[ey]|db|i[dfnst]|my|no|o[fnr]|to|up|https?|ssh|ssl|tls|jw[kst]|cfg|ctx|str|pwd"
 )
+_VARIABLE = re.compile(r"[a-z]|p\d\d|avg|mean|min|max|faster|slower")
 _HEX = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
 _PLACEHOLDER = re.compile(
     r"(?i)pass|pwd|secret|token|(?<![a-z])(?:key|here|test|str|none)|your|example|sample|change|dummy|fake|null"
@@ -100,7 +102,7 @@ def read_name(name: str) -> Name | None:
         last.lastgroup != "PASSWORD" and _NOT_SECRET_BEFORE.search(before)
     ):
         return None
-    if after.strip(" 0123456789") or _COUNTED_BEFORE.search(before):
+    if after.strip(" 0123456789") or (last.lastgroup != "PASSWORD" and _COUNTED_BEFORE.search(before)):
         return Name.DOUBTFUL
     return Name[str(last.lastgroup)]
 
@@ -118,7 +120,7 @@ def is_credential(value: str, name: Name, form: Form) -> bool:
         return len(value) >= (24 if name is Name.DOUBTFUL else 12)
     if not value.isascii():  # prose without spaces, unless it is a password with an accent in it
         return name is Name.PASSWORD and bool(re.fullmatch(r"(?=.*\d)[!-~\xc0-\u024f]+", value))
-    if _MEASURE.fullmatch(value) and len(value) < 32:
+    if len(value) < 32 and (_MEASURE.fullmatch(value) or (name is not Name.PASSWORD and _is_formula(value))):
         return False
     if _is_random(value.rpartition(" ")[2]) and (name is Name.PASSWORD or not _is_label(value)):
         return True
@@ -158,6 +160,13 @@ def _is_word(piece: str) -> bool:
         return True
     vowels = sum(map(piece.count, "aeiouy")) / len(piece)
     return len(piece) >= 3 and (len(piece) < 14 or vowels > 0.28) and _UNSPEAKABLE.search(piece) is None
+
+
+def _is_formula(value: str) -> bool:
+    """Measures and short names joined by signs, as in `p95=120ms`, `1200ms->800ms` or `i+1024`."""
+    parts = re.split(r"->|[=+*/|-]", value)
+    measures = sum(_MEASURE.fullmatch(part) is not None and len(part) < 8 for part in parts)
+    return measures > 0 and measures + sum(bool(_VARIABLE.fullmatch(part)) for part in parts) == len(parts)
 
 
 def _is_label(value: str) -> bool:
