@@ -159,7 +159,7 @@ def _is_busy(response: httpx.Response) -> bool:
     return response.status_code in (408, 429) or response.is_server_error
 
 
-def _backoff(error: Exception) -> bool | float:
+def _backoff(error: BaseException) -> bool | float:
     """Whether to try again, or the seconds to wait first. A silent server has had its time."""
     import httpx
 

@@ -23,7 +23,10 @@ THREAD = {"configurable": {"thread_id": "t"}}
 
 class Model(BaseChatModel):
     answer: Any
-    _llm_type = "recording"
+
+    @property
+    def _llm_type(self):
+        return "recording"
 
     def bind_tools(self, tools, **kwargs):
         return self
