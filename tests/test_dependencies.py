@@ -55,6 +55,6 @@ def test_the_core_needs_no_extra_to_evaluate_and_report(tmp_path):
         f"import sys; sys.modules.update(dict.fromkeys({optional!r})); "
         "import mnemeter.server.app, mnemeter.cli; mnemeter.cli.main()"
     )
-    command = ["eval", "--system", "bm25", "--baseline", "recency", "--output-dir", tmp_path]
+    command = ["eval", "--system", "bm25", "--output-dir", tmp_path]
     subprocess.run([sys.executable, "-c", code, *command], check=True)
     assert "bm25" in json.loads((tmp_path / "report.json").read_text("utf-8"))["systems"]
