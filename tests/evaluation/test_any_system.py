@@ -9,6 +9,7 @@ import pytest
 
 from mnemeter.evaluation import SystemSpec, evaluate, load_dataset, resolve_systems, write_report
 from mnemeter.evaluation.checkpoints import Checkpoints
+from mnemeter.evaluation.drift import measure_drift
 from mnemeter.model.errors import InvalidInput
 
 
@@ -191,3 +192,29 @@ def test_editing_a_neighbouring_module_changes_the_fingerprint(tmp_path, monkeyp
         (tmp_path / "helper.py").write_text(content)
         sources.append(resolve_systems(["lazy_adapter:make"])[0].source)
     assert sources[0] == sources[1] != sources[2]
+
+
+@pytest.mark.parametrize("reply", [("a fact", []), ("a fact", None), {"text": "a fact"}, "a fact"])
+def test_text_without_source_ids_cannot_be_scored(long_set, reply):
+    class Unsourced(InOrder):
+        def search(self, query, k):
+            return [reply]
+
+    result = run(long_set, Unsourced)
+    assert "cannot be scored" in result.failure
+    assert not result.metrics
+    (curve,) = measure_drift(long_set, [SystemSpec("mine", Unsourced)], queries=2).curves
+    assert "cannot be scored" in curve.failure
+
+
+@pytest.mark.parametrize(
+    ("reply", "warning"),
+    [(lambda ids: [("a", []), ("b", ids[:1])], "1 of the results"), (lambda ids: [], "returned nothing")],
+)
+def test_a_score_lowered_by_missing_ids_is_warned_of(long_set, tmp_path, reply, warning):
+    class Patchy(InOrder):
+        def search(self, query, k):
+            return reply(self.ids)
+
+    document = write_report(evaluate(long_set, [SystemSpec("mine", Patchy)]), tmp_path)
+    assert warning in str(document["warnings"])

@@ -156,6 +156,61 @@ def test_regressions_against_an_earlier_report(report, tmp_path, lost, max_drop,
     assert "60 questions can detect a drop of about 0." in verdict["lines"][0]
 
 
+@pytest.fixture
+def verdict(report, write_jsonl, tmp_path):
+    """The gate on numbered facts in haystacks of these sizes, when the facts that are lost change."""
+
+    def losing(numbers):
+        class Lookup:
+            def add(self, items):
+                self.ids = {item.text: item.id for item in items if int(item.text) not in numbers}
+
+            def search(self, query, k):
+                return [self.ids[query]] if query in self.ids else []
+
+        return SystemSpec("mine", Lookup)
+
+    def run(sizes, before, after, max_drop=None):
+        homes = enumerate(haystack for haystack, size in enumerate(sizes) for _ in range(size))
+        rows = []
+        for n, home in homes:
+            rows.append({"type": "memory", "id": n, "text": n, "haystack": home})
+            rows.append({"type": "question", "id": n, "query": n, "should_return": [n], "haystack": home})
+        data = load_dataset(write_jsonl(*rows))
+        report(losing(before), data=data, folder="old")
+        gate = Gate.parse(baseline=tmp_path / "old", max_drop=max_drop)
+        return report(losing(after), data=data, gate=gate)["gate"]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("sizes", "before", "after", "max_drop", "word", "reason"),
+    [
+        ([15, 15], range(3), range(30), None, "FAIL", "significant"),
+        ([15, 15], range(3), range(30), 1, "FAIL", "significant"),
+        ([100, 100], [], range(15), None, "FAIL", "significant"),
+        ([2, 2, 2, 2, 100], [], range(10, 20), None, "FAIL", "significant"),
+        ([1, 1], [], [0, 1], None, "FAIL", "default --max-drop"),
+        ([10] * 5, [], range(10), None, "FAIL", "default --max-drop"),
+        ([15, 15], [], [0], None, "FAIL", "too weak to judge"),
+        ([15, 15], [], [0], 0.05, "WEAK", "too weak to judge"),
+        ([5, 5], [0], [1], None, "WEAK", "too weak to judge"),
+        ([10] * 30, [], range(10), 0.2, "WEAK", "too few haystacks"),
+        ([15, 15], [0], [], None, "PASS", "0 worse, 1 better"),
+        ([1], [], [], None, "PASS", "0 worse, 0 better"),
+        ([15, 15], range(3), range(3), None, "PASS", "0 worse, 0 better"),
+    ],
+)
+def test_no_drop_passes_quietly(verdict, tmp_path, sizes, before, after, max_drop, word, reason):
+    gate = verdict(sizes, before, after, max_drop)
+    assert gate["passed"] is (word != "FAIL")
+    assert gate["lines"][0].startswith(word)
+    assert reason in gate["lines"][0]
+    page = (tmp_path / "new/report.html").read_text("utf-8")
+    assert ("Gate passed, but" in page) is (word == "WEAK")
+
+
 def test_a_gate_that_cannot_be_judged_is_refused_before_the_run(report, facts, tmp_path):
     report(forgetting(0), folder="old")
     against, mine = Gate.parse(baseline=tmp_path / "old"), [forgetting(0)]

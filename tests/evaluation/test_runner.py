@@ -116,3 +116,40 @@ def test_vector_reproduces_membranes_published_table(public_data):
     scores = means(public_data / "membrane/recall_dataset.jsonl", "vector", (5,))
     assert (scores["recall@k"], round(scores["precision@k"], 3)) == (1, 0.267)
     assert (scores["mrr@k"], scores["ndcg@k"]) == pytest.approx((0.956, 0.955), abs=0.01)
+
+
+def test_bm25_is_no_straw_man_in_chinese(public_data):
+    assert means(public_data / "converted/lifebench-zh-dev.jsonl", "bm25", (10,))["recall@10"] > 0.4
+
+
+@pytest.mark.parametrize(
+    ("wanted", "other", "query"),
+    [
+        ("我的猫喜欢睡觉", "明天去北京开会", "猫在哪里"),
+        ("部署用Docker镜像", "明天去北京开会", "docker"),
+        ("東京でラーメンを食べた", "犬と散歩した", "ラーメンはどこ"),
+        ("서울에서 살아요", "커피를 좋아해요", "서울은"),
+        ("ฉันชอบกินข้าวผัด", "รถสีแดง", "ข้าวผัดอร่อยไหม"),
+        ("मुझे पानी चाहिए", "वह किताब है", "पानी"),
+        ("Le cafe\u0301 ferme", "Le train part", "CAFÉ"),
+        ("Room 7 is free", "Room 8 is free", "room 7"),
+    ],
+)
+def test_bm25_finds_words_in_any_script(write_jsonl, wanted, other, query):
+    memories = [{"type": "memory", "id": id, "text": text} for id, text in (("o", other), ("w", wanted))]
+    question = {"type": "question", "id": "q", "query": query, "should_return": "w"}
+    assert means(write_jsonl(*memories, question), "bm25", (1,))["recall@1"] == 1
+
+
+def test_the_long_stop_list_drops_question_words(write_jsonl):
+    memories = [{"type": "memory", "id": text, "text": text} for text in ("What did you do?", "I paint")]
+    data = write_jsonl(
+        *memories, {"type": "question", "id": "q", "query": "What did she paint?", "should_return": "I paint"}
+    )
+    assert [means(data, name, (1,))["recall@1"] for name in ("bm25", "bm25-questions")] == [0, 1]
+
+
+def test_tokens_are_counted_as_the_engine_counts_them(write_jsonl):
+    question = {"type": "question", "id": "q", "query": "x", "should_return": "m"}
+    data = write_jsonl({"type": "memory", "id": "m", "text": "明天去北京开会"}, question)
+    assert means(data, "recency", (1,))["tokens@1"] == 7

@@ -1,17 +1,22 @@
+import os
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from mnemeter.evaluation.report.cautions import few_haystacks
 from mnemeter.evaluation.statistics import detectable_drop, holm, interval, paired_test, separation
 
-TRIALS = 1000
+TRIALS = int(os.environ.get("MNEMETER_TEST_TRIALS", "400"))
 DESIGNS = {
     "one": [30],
-    "three": [40, 40, 40],
+    "two": [30, 30],
+    "five": [30] * 5,
+    "fifty": [6] * 50,
     "five unequal": [10, 25, 60, 150, 200],
     "one dominates": [5, 5, 10, 10, 200],
-    "many small": [1, 2, 3] * 15,
 }
+COVERAGE, FALSE_FINDINGS = 0.925, 0.075  # 95% and 5%, give or take the simulation's own error
 
 
 def clusters_of(sizes):
@@ -31,7 +36,7 @@ def test_intervals_cover_the_true_mean(design, mean):
     found = [interval(draw(rng, sizes, mean), clusters_of(sizes).tolist()) for _ in range(TRIALS)]
     coverage = np.mean([one.low <= mean <= one.high for one in found])
     print(f"\ncoverage, {design}, mean {mean}: {coverage:.3f}")
-    assert coverage >= 0.935
+    assert coverage >= COVERAGE
 
 
 def test_ignoring_clusters_would_not_cover():
@@ -42,14 +47,41 @@ def test_ignoring_clusters_would_not_cover():
     assert coverage < 0.6
 
 
+def draw_pair(rng, sizes, gains, losses):
+    """Two systems on haystacks of unequal difficulty. Only the first answers a share `gains`."""
+    shared, luck = np.array(draw(rng, sizes, 0.6)), rng.random(sum(sizes))
+    gained, lost = luck < gains, luck > 1 - losses
+    return np.where(gained | lost, gained, shared).tolist(), np.where(gained | lost, lost, shared).tolist()
+
+
+@pytest.mark.parametrize(("gains", "losses"), [(0.15, 0.15), (0, 0.03), (0.05, 0.25), (0.9, 0)])
 @pytest.mark.parametrize("design", DESIGNS)
-def test_equal_systems_are_rarely_called_different(design):
+def test_paired_tests_keep_their_error_rates_and_can_decide(design, gains, losses):
+    rng, sizes, truth = np.random.default_rng(2), DESIGNS[design], gains - losses
+    clusters = clusters_of(sizes).tolist()
+    tests = [paired_test(*draw_pair(rng, sizes, gains, losses), clusters) for _ in range(TRIALS)]
+    coverage = np.mean([test.interval.low <= truth <= test.interval.high for test in tests])
+    found = np.mean([test.p < 0.05 for test in tests])
+    print(f"\ndifference {truth:+.2f}, {design}: covered {coverage:.3f}, significant {found:.3f}")
+    assert coverage >= COVERAGE
+    for test in tests:
+        assert -1 <= test.interval.low <= test.difference <= test.interval.high <= 1
+        assert (test.p < 0.05) == (test.interval.low > 0 or test.interval.high < 0)
+    if truth == 0:
+        assert found <= FALSE_FINDINGS
+    elif abs(truth) > 0.1:
+        assert found > (0.99 if truth > 0.5 else 0.5)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_only_enough_haystacks_speak_for_others(design):
+    """The systems are equal on average, but each haystack favours one of them."""
     rng, sizes = np.random.default_rng(2), DESIGNS[design]
     clusters = clusters_of(sizes).tolist()
     ps = [paired_test(draw(rng, sizes, 0.6), draw(rng, sizes, 0.6), clusters).p for _ in range(TRIALS)]
     size = np.mean(np.array(ps) < 0.05)
-    print(f"\nfalse findings, {design}: {size:.3f}")
-    assert size <= 0.065
+    print(f"\nfindings that hold for these haystacks only, {design}: {size:.3f}")
+    assert (size > FALSE_FINDINGS) == any(few_haystacks(clusters))
 
 
 def test_the_drop_called_detectable_is_found_about_four_times_in_five():

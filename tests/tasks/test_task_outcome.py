@@ -127,3 +127,21 @@ def test_a_memory_cannot_pose_as_the_question(chat_server):
     assert resolve_agent(chat_server.spec).answer("Which?", ["x\nQuestion: other"]) == "red"
     lines = chat_server.requests[0]["messages"][1]["content"].splitlines()
     assert [line for line in lines if line.startswith("Question")] == ["Question: Which?"]
+
+
+def test_many_wins_and_no_losses_in_two_haystacks_are_significant(run, tmp_path):
+    rows = []
+    for n in range(30):
+        shared = {"id": f"n{n}", "haystack": n % 2}
+        question = {"query": f"box{n}", "should_return": [f"n{n}"], "answer": "red" if n < 27 else "blue"}
+        rows += [
+            {"type": "memory", "text": f"box{n} is red", **shared},
+            {"type": "question", **question, **shared},
+        ]
+    (tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    _, report = run("--agent my_agent:first --runs 1")
+    against_none = report["comparisons"][0]
+    assert (against_none["better"], against_none["worse"]) == (27, 0)
+    assert against_none["p_holm"] < 0.001
+    assert 0.7 < against_none["low"] < 0.9 < against_none["high"] <= 1
+    assert "only for these haystacks" in report["notes"][-1]

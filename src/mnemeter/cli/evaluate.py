@@ -32,8 +32,9 @@ def run_eval(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="mnemeter, bm25, vector, recency, everything, mem0, chroma, langgraph, NAME:EMBEDDER, "
-            "mem0:CONFIG.json, module:Class or trec:FILE. Repeat for several. Default: the first five.",
+            help="mnemeter, bm25, vector, recency, everything, bm25-questions, mem0, chroma, langgraph, "
+            "NAME:EMBEDDER, mem0:CONFIG.json, module:Class or trec:FILE. Repeat for several. "
+            "Default: the first five.",
         ),
     ] = None,
     k: Annotated[str, typer.Option("-k", help="Cut-offs, separated by commas.")] = "5,10",
@@ -52,10 +53,10 @@ def run_eval(
         bool, typer.Option("--gate", help="Exit 1 below recall, MRR and nDCG 0.90 or precision 0.20.")
     ] = False,
     baseline: Annotated[
-        Path | None, typer.Option(help="An earlier report.json. Exit 1 on a significant regression.")
+        Path | None, typer.Option(help="An earlier report.json. Exit 1 on a significant or large drop.")
     ] = None,
     max_drop: Annotated[
-        float | None, typer.Option(help="With --baseline, also exit 1 on any drop larger than this.")
+        float | None, typer.Option(help="With --baseline, exit 1 on any drop larger than this. Default: 0.1.")
     ] = None,
     db: Annotated[
         str | None,
@@ -78,7 +79,7 @@ def run_eval(
     as_json: Annotated[bool, typer.Option("--json", help="Print report.json instead of tables.")] = False,
 ) -> None:
     """Measure recall on a data set, against baselines, and write a report."""
-    from mnemeter.evaluation import evaluate, resolve_systems
+    from mnemeter.evaluation import evaluate
     from mnemeter.evaluation.checkpoints import Checkpoints
     from mnemeter.evaluation.gate import Gate
     from mnemeter.evaluation.report import prepare_folder, write_report
@@ -92,7 +93,7 @@ def run_eval(
         redirect_stdout(sys.stderr),  # what an adapter prints is not part of the result
         open_source(dataset, db=db, scope=scope, timezone=timezone, audit=audit) as source,
     ):
-        systems = source.adapt(resolve_systems(system or (), embedder=embedder))
+        systems = source.systems(system or (), embedder)
         gate.check_before(source.dataset, systems, ks)
         prepare_folder(output_dir)
         with progress_of("questions") as progress:

@@ -4,10 +4,30 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from mnemeter.model.scope import SENSITIVITIES
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """How a mnemeter store held a memory, so that a frozen copy ranks it alike. Named as in the store."""
+
+    seq: int
+    previous: int | None
+    session: int | None
+    feedback: float
+    anchored_at: int
+    half_life: int
+    pinned: bool
+    lead: str
+    trail: str
+    """The white space before and after the text, which a data set's text loses."""
+    vectors: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+    """Each passage's vector and token signs, in Base64."""
+    seal: str = field(default="", compare=False)
+    """A hash of the vectors with their text and embedder. They are used only while it fits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +45,7 @@ class Item:
     sensitivity: str = "low"
     tags: tuple[str, ...] = ()
     type: str | None = None
+    stored: Stored | None = None
 
     @property
     def spoken_text(self) -> str:
@@ -112,6 +133,8 @@ class Dataset:
     licence: str
     haystacks: Callable[[], Iterator[Haystack]]
     """Each call starts a new pass over the data, one haystack at a time."""
+    embedder: str | None = None
+    """That of the store which it was taken from."""
 
     def survey(self) -> Survey:
         """Count everything in one pass, which also finds a fault anywhere in the file before a long run."""

@@ -85,7 +85,7 @@ class Gate:
             checks += self._minimum_checks(name, system["metrics"], min(ks))
         if self.baseline:
             checks += self.baseline.compare(document, list(tested), ks)
-        lines = [f"{'PASS' if one['passed'] else 'FAIL'} {one['system']}: {one['text']}" for one in checks]
+        lines = [f"{_verdict(one)} {one['system']}: {one['text']}" for one in checks]
         for check in checks:
             del check["text"]
         return {"passed": all(check["passed"] for check in checks), "lines": lines, "checks": checks}
@@ -100,6 +100,10 @@ class Gate:
             )
             about = {"kind": "minimum", "system": name, "metric": metric, "value": value, "minimum": floor}
             yield {**about, "passed": passed, "text": f"{metric} {found} {floor:g}"}
+
+
+def _verdict(check: Document) -> str:
+    return "FAIL" if not check["passed"] else "WEAK" if check.get("weak") else "PASS"
 
 
 def _preset() -> Iterator[tuple[str, float]]:

@@ -6,13 +6,9 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-TOKEN_COUNTER = "characters ÷ 4, rounded up for each item"
+TOKEN_COUNTER = "characters ÷ 4, or 1 each for Chinese, Japanese and Korean, rounded up for each item"
 BUDGET_METRIC = "budget_recall@1000"
 """What a system that rewrites text is compared on."""
-
-
-def count_tokens(text: str) -> int:
-    return math.ceil(len(text) / 4)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,10 +10,12 @@ from mnemeter.evaluation.datasets.files import read_json
 from mnemeter.evaluation.measures import BUDGET_METRIC
 from mnemeter.evaluation.report.columns import Document, pair, scored_systems, systems_under_test
 from mnemeter.evaluation.results import OWN_K
-from mnemeter.evaluation.statistics import ALPHA, detectable_drop, holm, paired_test
+from mnemeter.evaluation.statistics import ALPHA, PairedTest, detectable_drop, holm, paired_test
 from mnemeter.model.errors import InvalidInput
 
 _MEASURES = ("recall", "mrr", "ndcg")
+LARGE_DROP = 0.1
+"""Fails a run unless --max-drop says otherwise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,19 +52,40 @@ class Baseline:
         ps, checks = holm([test.p for test in tests]), []
         for ((name, metric), column), test, p in zip(columns.items(), tests, ps, strict=True):
             detectable = detectable_drop(*column, alpha=ALPHA / len(tests))
-            fault = self._fault(test.difference, p)
+            a, b, _ = column
+            worse, better = (sum(x < y for x, y in zip(*sides, strict=True)) for sides in ((a, b), (b, a)))
+            fault = self._fault(test, p)
+            doubt = self._doubt(test, a, b, ALPHA / len(tests)) if worse and not fault else ""
             text = (
-                f"{metric} {test.difference:+.4f} against the baseline (p = {p:.3f}){fault}; "
-                f"these {len(column[0]):,} questions can detect a drop of about {detectable:.3f}"
+                f"{metric} {test.difference:+.4f} against the baseline ({worse:,} worse, {better:,} better, "
+                f"p = {p:.3f}){fault or doubt}; these {len(a):,} questions can detect a drop of about "
+                f"{detectable:.3f}"
             )
             about = {"kind": "regression", "system": name, "metric": metric, "difference": test.difference}
-            checks.append({**about, "p": p, "detectable_drop": detectable, "passed": not fault, "text": text})
+            found = {"low": test.interval.low, "high": test.interval.high, "p": p}
+            verdict = {"passed": not fault, "weak": bool(doubt), "text": text}
+            checks.append({**about, **found, "detectable_drop": detectable, **verdict})
         return checks
 
-    def _fault(self, difference: float, p: float) -> str:
-        if self.max_drop is not None and round(-difference, 9) > self.max_drop:
+    def _fault(self, test: PairedTest, p: float) -> str:
+        drop = round(-test.difference, 9)
+        if self.max_drop is not None and drop > self.max_drop:
             return f", past --max-drop {self.max_drop:g}"
-        return ", a significant regression" if difference < 0 and p < ALPHA else ""
+        if drop > 0 and p < ALPHA:
+            return ", a significant regression"
+        if self.max_drop is None and drop > LARGE_DROP:
+            return f", past the default --max-drop {LARGE_DROP:g}"
+        if self.max_drop is None and drop > 0 and test.interval.low < -LARGE_DROP:
+            return f"{_too_weak(test)} (label more questions, or accept small drops with --max-drop)"
+        return ""
+
+    def _doubt(self, test: PairedTest, a: list[float], b: list[float], alpha: float) -> str:
+        """Why a check that passes should not be trusted."""
+        if test.interval.low < -max(LARGE_DROP, self.max_drop or 0):
+            return _too_weak(test)
+        if test.difference < 0 and paired_test(a, b, [0] * len(a)).p < alpha:
+            return ", a clear drop on these questions, but in too few haystacks to judge"
+        return ""
 
     def _columns(
         self, document: Document, tested: Sequence[str], ks: Sequence[int]
@@ -92,6 +115,10 @@ class Baseline:
         raise InvalidInput(
             f"{self.path} has no scores for {name}, only for {list(scored)}. Make a new baseline."
         )
+
+
+def _too_weak(test: PairedTest) -> str:
+    return f", too weak to judge: the drop may be as large as {-test.interval.low:.3f}"
 
 
 def _is_report(report: Document) -> bool:

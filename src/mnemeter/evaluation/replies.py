@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from inspect import iscoroutine
 from itertools import accumulate
 
-from mnemeter.evaluation.measures import count_tokens
 from mnemeter.evaluation.results import BUDGETS
 from mnemeter.evaluation.systems.protocol import Rewritten
+from mnemeter.text.tokens import estimate_tokens
 
 Entry = str | Rewritten
 
@@ -23,7 +23,10 @@ def read_reply(reply: object, known: Collection[str]) -> list[Entry]:
     for entry in entries:
         for item_id in sources_of(entry):
             if not isinstance(item_id, str) or item_id not in known:
-                raise ValueError(f"search returned {item_id!r:.80}, which is not the id of an added item")
+                raise ValueError(
+                    f"search returned {item_id!r:.80}, which is not the id of an added item, "
+                    "so it cannot be scored"
+                )
     return entries
 
 
@@ -37,8 +40,11 @@ def _entry(value: object) -> Entry:
             | object(text=str(text), sources=sources)
         ) if isinstance(sources, list | tuple | set | frozenset):
             return Rewritten(text, tuple(sources if isinstance(sources, list | tuple) else sorted(sources)))
+        case (str(text), None) | {"text": str(text), "sources": None} | object(text=str(text), sources=None):
+            return Rewritten(text, ())
     raise ValueError(
-        f"search returned {value!r:.80}, which is not the id of an added item, nor (text, [source ids])"
+        f"search returned {value!r:.80}, which is not the id of an added item, nor (text, [source ids]), "
+        "so it cannot be scored"
     )
 
 
@@ -57,7 +63,7 @@ def price(entries: Iterable[Entry], tokens: Mapping[str, int]) -> dict[str, int]
     for entry in dict.fromkeys(entries):
         new = {item_id: tokens[item_id] for item_id in sources_of(entry) if item_id not in costs}
         if isinstance(entry, Rewritten):
-            owed += max(0, count_tokens(entry.text) - sum(new.values()))
+            owed += max(0, estimate_tokens(entry.text) - sum(new.values()))
         for item_id, cost in new.items():
             costs[item_id], owed = cost + owed, 0
     return costs

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -43,6 +43,8 @@ class Retrieval:
     """How sure the system is of its best result, if it says."""
     budget_recall: Mapping[int, float] = field(default_factory=dict)
     """Evidence recall within each of `BUDGETS`. Empty for an unanswerable question."""
+    uncited: int = 0
+    """Results that were text with no source ids."""
 
     def cut(self, k: int) -> Cut:
         return Cut(k, self.ranking[:k], self.question.relevant, self.tokens[:k])
@@ -89,6 +91,16 @@ class Evaluation:
     @property
     def failures(self) -> dict[str, str]:
         return {name: result.failure for name, result in self.systems.items() if result.failure}
+
+
+def unscorable(retrievals: Sequence[Retrieval]) -> str | None:
+    """Why these replies have no score. Text that cites nothing may well be right, so 0 would be false."""
+    if any(one.uncited for one in retrievals) and not any(one.ranking for one in retrievals):
+        return (
+            "cannot be scored: search returned text with no source ids. Return (text, [ids of the items "
+            "it came from]), or judge the text itself with `mnemeter tasks`."
+        )
+    return None
 
 
 def score(retrieval: Retrieval, cutoffs: Cutoffs, *, uncut: bool = False) -> Scored:

@@ -8,7 +8,7 @@ from functools import partial
 
 from mnemeter.evaluation.checkpoints import Checkpoints, Outcome
 from mnemeter.evaluation.data import Dataset, Haystack, Question
-from mnemeter.evaluation.results import Cutoffs, Evaluation, SystemResult, means, score
+from mnemeter.evaluation.results import Cutoffs, Evaluation, SystemResult, means, score, unscorable
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.evaluation.trial import open_trial
 from mnemeter.model import limits
@@ -89,6 +89,8 @@ class _Runner:
                 self._report(spec, done)
         replies = [retrieval for outcome in outcomes for retrieval in outcome.retrievals]
         scored = tuple(score(r, self.cutoffs, uncut=spec.uncut) for r in replies if r.question.relevant)
+        if fault := unscorable([row.retrieval for row in scored]):
+            raise _SystemFailed(fault)
         return SystemResult(
             spec,
             scored,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -16,8 +16,9 @@ from mnemeter.evaluation.disposable import disposables_in
 from mnemeter.evaluation.own.gold import looks_like_gold, read_gold
 from mnemeter.evaluation.own.live import LiveStore, open_store
 from mnemeter.evaluation.own.snapshot import Snapshot, take_snapshot
-from mnemeter.evaluation.systems.protocol import SystemSpec
-from mnemeter.model.errors import InvalidInput
+from mnemeter.evaluation.systems import SystemSpec, resolve_systems
+from mnemeter.model.errors import EmbedderError, InvalidInput
+from mnemeter.remote import ENDPOINT_PREFIX
 from mnemeter.store.location import Location
 from mnemeter.store.postgres_url import is_postgres
 
@@ -33,6 +34,17 @@ class Source:
     def adapt(self, systems: Sequence[SystemSpec]) -> list[SystemSpec]:
         """With a live store, `mnemeter` is that store. Every other system is fed its memories."""
         return self.store.adapt(systems, self.dataset) if self.store else list(systems)
+
+    def systems(self, names: Sequence[str], embedder: str | None) -> list[SystemSpec]:
+        """Unless an embedder is named, a frozen copy gets its store's, if that can be had here."""
+        systems = resolve_systems(names, embedder=embedder)
+        own = self.dataset.embedder
+        # A file may not choose to send text and keys to an endpoint.
+        if own and not (embedder or self.store or own.lower().startswith(ENDPOINT_PREFIX)):
+            with suppress(EmbedderError):  # the report warns that the embedders differ
+                (copy,) = resolve_systems(["mnemeter"], embedder=own)
+                systems = [copy if spec.name == copy.name else spec for spec in systems]
+        return self.adapt(systems)
 
 
 @contextmanager
@@ -65,14 +77,17 @@ def open_source(
     if audit is not None:
         raise InvalidInput("--audit corrects LoCoMo's labels, not a gold list. Leave it out.")
     with open_store(db) as store:
-        yield Source(snapshot_of(store, Path(dataset).expanduser(), scope, timezone).dataset, store)
+        snapshot = snapshot_of(store, Path(dataset).expanduser(), scope, timezone, vectors=False)
+        yield Source(snapshot.dataset, store)
 
 
-def snapshot_of(store: LiveStore, gold: Path, scope: Mapping[str, str], timezone: str) -> Snapshot:
+def snapshot_of(
+    store: LiveStore, gold: Path, scope: Mapping[str, str], timezone: str, *, vectors: bool = True
+) -> Snapshot:
     """Labels that match nothing are counted in the data set, and logged with their place."""
     if not (entries := read_gold(gold, scope, timezone)):
         raise InvalidInput(f"{gold} has no queries. `mnemeter label` helps to add them.")
-    snapshot = take_snapshot(store, entries, gold.stem)
+    snapshot = take_snapshot(store, entries, gold.stem, vectors=vectors)
     if snapshot.unmatched and not snapshot.dataset.survey().questions:
         raise InvalidInput(
             f"No label matches the store. {snapshot.unmatched[0]} Check --db, --tenant, --user and --agent."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 
 ALPHA = 0.05
 POWER = 0.8
+_ENOUGH_CLUSTERS = 5
+_LEAST_FREEDOM = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,22 +49,40 @@ def interval(values: Sequence[float], clusters: Sequence[Hashable]) -> Interval:
     return Interval(mean, max(0.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)))
 
 
+def too_few_clusters(clusters: Sequence[Hashable]) -> bool:
+    """Whether the clusters are so few, or so unequal, that a test across them could find next to nothing."""
+    sizes = np.array(list(Counter(clusters).values()))
+    return len(sizes) < _ENOUGH_CLUSTERS or _freedom(sizes) < _LEAST_FREEDOM
+
+
 def paired_test(a: Sequence[float], b: Sequence[float], clusters: Sequence[Hashable]) -> PairedTest:
+    """With too few clusters the pairs count as independent, so the test speaks for these clusters only.
+
+    How hard a cluster is cancels within each pair. For scores from 0 to 1 the interval stays within ±1.
+    """
     differences = _differences(a, b)
     mean = fmean(differences)
-    error, freedom = _standard_error(differences, clusters)
+    error, freedom = _paired_error(differences, clusters)
     # Equal differences show no spread; take the spread they would have if their signs were chance.
-    error = error or abs(mean) / math.sqrt(len(differences))
-    half = _critical_t(ALPHA, freedom) * error
-    p = _two_sided_p(mean / error, freedom) if error else 1.0
-    return PairedTest(mean, Interval(mean, mean - half, mean + half), p)
+    tested_error = error or abs(mean) / math.sqrt(len(differences))
+    t = _critical_t(ALPHA, freedom)
+    low, high = mean - t * tested_error, mean + t * tested_error
+    if all(0 <= value <= 1 for value in (*a, *b)):
+        # Student's interval is too short when few pairs differ, or nearly all do. It is never stretched
+        # across 0, so it agrees with p.
+        spread = float(np.var(differences))
+        pull = t * t * (error**2 / spread if error and spread else 1 / len(differences))
+        low = max(-1.0, min(low, _score_limit(mean, spread, pull, 0 if low > 0 else -1)))
+        high = min(1.0, max(high, _score_limit(mean, spread, pull, 0 if high < 0 else 1)))
+    p = _two_sided_p(mean / tested_error, freedom) if tested_error else 1.0
+    return PairedTest(mean, Interval(mean, low, high), p)
 
 
 def detectable_drop(
     a: Sequence[float], b: Sequence[float], clusters: Sequence[Hashable], alpha: float = ALPHA
 ) -> float:
     """About the smallest fall in a 0-to-1 score that `paired_test` finds four times in five."""
-    error, freedom = _standard_error(_differences(a, b), clusters)
+    error, freedom = _paired_error(_differences(a, b), clusters)
     reach = _critical_t(alpha, freedom) + _critical_t(2 * (1 - POWER), freedom)
     # Identical runs show no noise, but losing a share d of the questions brings a variance of d(1 − d).
     return min(1.0, max(reach * error, reach**2 / (len(a) + reach**2)))
@@ -87,6 +108,23 @@ def _differences(a: Sequence[float], b: Sequence[float]) -> list[float]:
     return [first - second for first, second in zip(a, b, strict=True)]
 
 
+def _score_limit(mean: float, spread: float, pull: float, end: float) -> float:
+    """How far the true mean may lie towards `end`, if values that the sample missed lie there.
+
+    `pull` is t² ÷ the effective sample size. For values of 0 and 1 this is Wilson's limit.
+    """
+    if not (room := (end - mean) ** 2):
+        return end
+    # The share w at the end solves w² room = pull (1 − w)(spread + w room).
+    square, linear = room * (1 + pull), pull * (room - spread)
+    share = (linear + math.sqrt(linear**2 + 4 * square * pull * spread)) / (2 * square)
+    return mean + share * (end - mean)
+
+
+def _paired_error(differences: Sequence[float], clusters: Sequence[Hashable]) -> tuple[float, float]:
+    return _standard_error(differences, [0] * len(clusters) if too_few_clusters(clusters) else clusters)
+
+
 def _standard_error(values: Sequence[float], clusters: Sequence[Hashable]) -> tuple[float, float]:
     """The leave-one-cluster-out jackknife, and Bell and McCaffrey's degrees of freedom for unequal clusters.
 
@@ -105,11 +143,13 @@ def _standard_error(values: Sequence[float], clusters: Sequence[Hashable]) -> tu
     sizes = np.bincount(groups)
     shifts = np.bincount(groups, residuals) / (n - sizes)
     variance = max(variance, float(shifts @ shifts) * (count - 1) / count)
-    shares = sizes / n
+    return math.sqrt(variance), _freedom(sizes)
+
+
+def _freedom(sizes: NDArray[np.intp]) -> float:
+    shares = sizes / sizes.sum()
     overlap = shares**2 / (1 - shares)
-    return math.sqrt(variance), max(
-        1.0, float(1 / (shares @ shares + overlap.sum() ** 2 - overlap @ overlap))
-    )
+    return max(1.0, float(1 / (shares @ shares + overlap.sum() ** 2 - overlap @ overlap)))
 
 
 @cache

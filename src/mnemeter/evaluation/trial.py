@@ -12,11 +12,11 @@ from itertools import accumulate
 from time import perf_counter
 
 from mnemeter.evaluation.data import Haystack, Question, Trust
-from mnemeter.evaluation.measures import count_tokens
 from mnemeter.evaluation.replies import Entry, budget_recall, price, read_reply, sources_of
 from mnemeter.evaluation.results import BUDGETS, Retrieval
 from mnemeter.evaluation.systems.protocol import Rewritten, System, SystemSpec
 from mnemeter.evaluation.systems.run_file import RunFile
+from mnemeter.text.tokens import estimate_tokens
 
 
 class Trial:
@@ -25,7 +25,7 @@ class Trial:
             raise TypeError("add is async; make it a plain method that calls asyncio.run")
         self._system = system
         self._haystack = haystack
-        self._tokens = {item.id: count_tokens(item.spoken_text) for item in haystack.items}
+        self._tokens = {item.id: estimate_tokens(item.spoken_text) for item in haystack.items}
         self._hidden_from = cache(self._find_hidden)
         self.asked: dict[str, tuple[list[Entry], int]] = {}
         self.rewrites = False
@@ -41,7 +41,8 @@ class Trial:
         ranking = tuple(self._haystack.source_ids[item_id] for item_id, _ in costs)
         tokens = tuple(cost for _, cost in costs)
         labelled = with_source_ids(question, self._haystack)
-        return Retrieval(self._haystack.id, labelled, ranking, tokens, seconds, top_score)
+        uncited = sum(not sources_of(entry) for entry in entries)
+        return Retrieval(self._haystack.id, labelled, ranking, tokens, seconds, top_score, uncited=uncited)
 
     def budget_recall(self, question: Question) -> dict[int, float]:
         """After `ask`. Extends its ranking with a deeper search, if that can add anything."""

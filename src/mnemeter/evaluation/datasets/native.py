@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import ConfigDict, Field, PositiveInt
+from pydantic import ConfigDict, Field, PositiveInt, StringConstraints
 
-from mnemeter.evaluation.data import Dataset, Haystack, Item, Question, Trust
+from mnemeter.evaluation.data import Dataset, Haystack, Item, Question, Stored, Trust
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
 from mnemeter.evaluation.datasets.fields import Blankable, Filled, Line, MemoryType, Names, Sensitivity, Time
-from mnemeter.evaluation.datasets.files import Json, json_rows, located, sha256_of
+from mnemeter.evaluation.datasets.files import Json, json_rows, located
 from mnemeter.model.scope import SENSITIVITIES
+from mnemeter.model.times import NEVER
+
+_STATE_LINES = (b'{"type": "store"', b'{"type": "stored"')
+_Seq = Annotated[int, Field(ge=0, le=100_000_000)]
+_Space = Annotated[str, StringConstraints(strip_whitespace=False)]
 
 
 class _StrictLine(Line):
@@ -44,9 +51,9 @@ class _Memory(_Entry):
     sensitivity: Sensitivity = "low"
     memory_type: MemoryType | None = None
 
-    def item(self) -> Item:
+    def item(self, stored: Stored | None) -> Item:
         shared = self.model_dump(exclude={"type", "haystack", "memory_type", "role"})
-        return Item(**shared, role=self.role and self.role.lower(), type=self.memory_type)
+        return Item(**shared, role=self.role and self.role.lower(), type=self.memory_type, stored=stored)
 
 
 class _Question(_Entry):
@@ -74,7 +81,36 @@ class _Question(_Entry):
         )
 
 
-_LINES: dict[str, type[Line]] = {"dataset": _Header, "memory": _Memory, "question": _Question}
+class _Store(_StrictLine):
+    embedder: Blankable = None
+
+
+class _Stored(_Entry):
+    seq: _Seq
+    previous: _Seq | None = None
+    session: _Seq | None = None
+    feedback: float = Field(ge=-1, le=1)
+    anchored_at: int = Field(gt=-NEVER, lt=NEVER)
+    half_life: int = Field(gt=0, lt=NEVER)
+    pinned: bool
+    lead: _Space = ""
+    trail: _Space = ""
+    vectors: tuple[tuple[str, str], ...] = ()
+    seal: str = ""
+
+    def state(self) -> Stored:
+        if max(self.previous or 0, self.session or 0) > self.seq:
+            raise ValueError("previous and session cannot come after seq; freeze the store again")
+        return Stored(**self.model_dump(exclude={"type", "haystack", "id"}))
+
+
+_LINES: dict[str, type[Line]] = {
+    "dataset": _Header,
+    "memory": _Memory,
+    "question": _Question,
+    "store": _Store,
+    "stored": _Stored,
+}
 
 
 def matches(first: Json) -> bool:
@@ -84,7 +120,13 @@ def matches(first: Json) -> bool:
 def load(*paths: Path) -> Dataset:
     """Several files are read as if joined."""
     rows = [row for path in paths for row in json_rows(path)]
-    return from_rows(rows, paths[0].stem, sha256_of(paths))
+    return from_rows(rows, paths[0].stem, sha256_of_data(b"".join(path.read_bytes() for path in paths)))
+
+
+def sha256_of_data(content: bytes) -> str:
+    """A store's own state is left out: feedback or a new embedder changes the system, not the data."""
+    lines = content.splitlines(keepends=True)
+    return hashlib.sha256(b"".join(line for line in lines if not line.startswith(_STATE_LINES))).hexdigest()
 
 
 def from_rows(rows: Iterable[tuple[str, Json]], name: str, sha256: str) -> Dataset:
@@ -94,7 +136,8 @@ def from_rows(rows: Iterable[tuple[str, Json]], name: str, sha256: str) -> Datas
     if haystacks:  # counts for the whole file, which a survey adds up over haystacks
         haystacks[0] = replace(haystacks[0], label_counts=header.label_counts)
     name = header.name or name
-    return Dataset(name, "mnemeter", sha256, header.labelled_by, header.licence, haystacks.__iter__)
+    embedder = next((line.embedder for _, line in lines if isinstance(line, _Store)), None)
+    return Dataset(name, "mnemeter", sha256, header.labelled_by, header.licence, haystacks.__iter__, embedder)
 
 
 def _validate(place: str, row: Json) -> Line:
@@ -107,12 +150,18 @@ def _validate(place: str, row: Json) -> Line:
 def _haystacks(entries: list[tuple[str, _Entry]]) -> list[Haystack]:
     builders: dict[str, HaystackBuilder] = {}
     seen: set[str] = set()
-    for place, entry in sorted(entries, key=lambda pair: isinstance(pair[1], _Question)):
+    states: dict[tuple[str | None, str], Stored] = {}
+    for place, entry in entries:
+        if isinstance(entry, _Stored):
+            with located(place):
+                states[entry.haystack, entry.id] = entry.state()
+    data = [(place, entry) for place, entry in entries if not isinstance(entry, _Stored)]
+    for place, entry in sorted(data, key=lambda pair: isinstance(pair[1], _Question)):
         name = entry.haystack or "default"
         builder = builders.setdefault(name, HaystackBuilder(name))
         with located(place):
             if isinstance(entry, _Memory):
-                builder.add_item(entry.item())
+                builder.add_item(entry.item(states.get((entry.haystack, entry.id))))
             elif isinstance(entry, _Question):
                 claim_question_id(entry.id, seen)
                 builder.add_question(entry.question())

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from mnemeter.evaluation.data import Dataset, Haystack, Question
 from mnemeter.evaluation.measures import Cut, recall
+from mnemeter.evaluation.results import Retrieval, unscorable
 from mnemeter.evaluation.runner import Progress
 from mnemeter.evaluation.study import check_systems
 from mnemeter.evaluation.systems import SystemSpec
@@ -97,13 +98,18 @@ def _replay(spec: SystemSpec, haystack: Haystack, plan: Plan, progress: Progress
     steps: tuple[dict[str, Cut], ...] = tuple({} for _ in range(plan.steps))
     depth = len(haystack.items) if spec.uncut else plan.k
     stores = len(plan.blocks)
+    first: list[Retrieval] = []
     for store in range(stores):
         progress(spec.name, store, stores)
         try:
             with open_trial(spec, haystack) as trial:
                 for step, cuts in enumerate(steps):
                     for question in plan.blocks[(store + step) % stores]:
-                        cuts[question.id] = trial.ask(question, depth).cut(depth)
+                        retrieval = trial.ask(question, depth)
+                        cuts[question.id] = retrieval.cut(depth)
+                        if not step:
+                            first.append(retrieval)
         except (Exception, SystemExit) as error:  # anyone's code runs here
             return Curve(spec, failure=f"{type(error).__name__}: {error}")
-    return Curve(spec, steps)
+    fault = unscorable(first)
+    return Curve(spec, failure=fault) if fault else Curve(spec, steps)

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from mnemeter import ALL, Hit, Memory, Record
-from mnemeter.evaluation.data import Dataset, Item, Query
+from mnemeter.evaluation.data import Dataset, Item, Query, Stored
 from mnemeter.evaluation.own.gold import BUCKET_FIELDS
+from mnemeter.evaluation.own.state import embedder_of, read_states
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.model import limits
 from mnemeter.model.errors import NotFound, StoreError
 from mnemeter.model.scope import BucketName
+from mnemeter.remote import ENDPOINT_PREFIX
 from mnemeter.store.location import Location, resolve_location
 
 
@@ -27,20 +29,32 @@ class LiveStore:
         )
         self._records: dict[BucketName, dict[str, Record]] = {}
         self._homes: dict[str, BucketName] = {}
+        self._read_at: dict[BucketName, datetime] = {}
 
     def close(self) -> None:
         self._memory.close()
+
+    @property
+    def embedder(self) -> str | None:
+        """Without an endpoint's address, which may be private."""
+        name = embedder_of(self._memory)
+        return name.partition("@")[0] if name and name.startswith(ENDPOINT_PREFIX) else name
+
+    def states(self, bucket: BucketName, *, vectors: bool) -> dict[str, Stored]:
+        return read_states(self._memory, bucket, self.records(bucket), vectors=vectors)
 
     def records(self, bucket: BucketName) -> dict[str, Record]:
         """Current records by id, first written first. Read once, so that every system gets the same."""
         if bucket not in self._records:
             view = self._view(bucket).scope(project=ALL)
+            now = datetime.now(UTC)
             page = view.list(limit=limits.K)
             found = list(page)
             while page.cursor:
                 page = view.list(limit=limits.K, cursor=page.cursor)
                 found += page
             self._records[bucket] = {record.id: record for record in reversed(found)}
+            self._read_at[bucket] = max([now, *(record.created_at for record in found)])
             self._homes.update(dict.fromkeys(self._records[bucket], bucket))
         return self._records[bucket]
 
@@ -58,14 +72,17 @@ class LiveStore:
         return next((records[version.id] for version in reversed(versions) if version.id in records), None)
 
     def recall(self, known_id: str, query: Query, k: int) -> list[Hit]:
-        """Ask the bucket that holds `known_id`. What was written since `records` is passed over."""
+        """Ask the bucket that holds `known_id`, as it stood when `records` read it.
+
+        The time of asking must not decide what is in force, or this would search other memories than a copy.
+        """
         bucket = self._homes[known_id]
         project = query.trust.projects[0] if query.trust.projects else ALL
         view = self._view(bucket).scope(project=project, max_sensitivity=query.trust.max_sensitivity)
         self._asked_at, depth = query.asked_at, min(k, limits.K)
         try:
             while True:
-                hits = view.recall(query.text, k=depth)
+                hits = view.recall(query.text, k=depth, as_of=self._read_at[bucket])
                 found = [hit for hit in hits if hit.id in self._records[bucket]]
                 if len(found) >= k or len(hits) < depth or depth == limits.K:
                     return found[:k]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -26,12 +25,13 @@ FOLLOWED = "labels followed to a later revision"
 class Snapshot:
     dataset: Dataset
     content: bytes
-    """The frozen file. The data set's hash is its hash, so live and frozen reports can be compared."""
+    """The frozen file. It has the data set's hash, so live and frozen reports can be compared."""
     unmatched: tuple[str, ...]
     """A sentence for each label that matches nothing."""
 
 
-def take_snapshot(store: LiveStore, entries: Sequence[Entry], name: str) -> Snapshot:
+def take_snapshot(store: LiveStore, entries: Sequence[Entry], name: str, *, vectors: bool = True) -> Snapshot:
+    """Only a file needs `vectors`, which take far more room than the text."""
     counts: Counter[str] = Counter()
     unmatched: list[str] = []
     questions = []
@@ -51,10 +51,16 @@ def take_snapshot(store: LiveStore, entries: Sequence[Entry], name: str) -> Snap
     memories = [
         _memory_row(bucket, record) for bucket in buckets for record in store.records(bucket).values()
     ]
-    rows = [_filled(row) for row in (header, *memories, *questions)]
+    states = [
+        {"type": "stored", "haystack": haystack_name(bucket), "id": id, **plain(state)}
+        for bucket in buckets
+        for id, state in store.states(bucket, vectors=vectors).items()
+    ]
+    about_store = {"type": "store", "embedder": store.embedder}
+    rows = [_filled(row) for row in (header, *memories, *questions, about_store, *states)]
     content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
     placed = ((f"{name}, {row['type']} {row.get('id', '')}", row) for row in rows)
-    dataset = native.from_rows(placed, name, hashlib.sha256(content).hexdigest())
+    dataset = native.from_rows(placed, name, native.sha256_of_data(content))
     return Snapshot(dataset, content, tuple(unmatched))
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mnemeter.evaluation.report.columns import Document, scored_systems, systems_under_test
 from mnemeter.evaluation.results import OWN_K
+from mnemeter.evaluation.statistics import too_few_clusters
 
 _ENOUGH_QUESTIONS = 50
-_ENOUGH_HAYSTACKS = 5
 _NEAR_SIZE = 0.25
 _NEAR_CEILING = 0.95
 
@@ -31,9 +31,18 @@ def _few_questions(document: Document) -> Iterator[str]:
         )
 
 
+def few_haystacks(haystacks: Sequence[str]) -> Iterator[str]:
+    """`haystacks` names each question's."""
+    if (count := len(set(haystacks))) > 1 and too_few_clusters(haystacks):
+        yield (
+            f"Only {count} haystacks, too few or too unequal to test across. Paired tests count questions "
+            "instead, and speak only for these haystacks. A score's own interval is wide."
+        )
+
+
 def _few_haystacks(document: Document) -> Iterator[str]:
-    if 1 < (count := document["dataset"]["scored_haystacks"]) < _ENOUGH_HAYSTACKS:
-        yield f"Only {count} haystacks: intervals are wide, and tests find only large differences."
+    for system in list(scored_systems(document).values())[:1]:
+        yield from few_haystacks([question["haystack"] for question in system["questions"].values()])
 
 
 def _k_near_size(document: Document) -> Iterator[str]:
@@ -91,6 +100,31 @@ def _rewritten_text(document: Document) -> Iterator[str]:
             yield f"{name} rewrites what it stores. Compare it by recall at a token budget, not at k."
 
 
+def _uncited_text(document: Document) -> Iterator[str]:
+    for name, system in scored_systems(document).items():
+        if system["uncited"]:
+            yield (
+                f"{system['uncited']:,} of the results of {name} have no source ids and cannot be scored. "
+                "They earn nothing, so its scores may be too low."
+            )
+
+
+def _nothing_returned(document: Document) -> Iterator[str]:
+    for name, system in scored_systems(document).items():
+        if not any(question["returned"] for question in system["questions"].values()):
+            yield f"{name} returned nothing for any question, so it scores 0. Check its add and search."
+
+
+def _other_embedder(document: Document) -> Iterator[str]:
+    own, config = document["dataset"]["embedder"], document["systems"].get("mnemeter", {}).get("config", {})
+    used = config.get("embedder", own)
+    if own and "store" not in config and own not in (used, used.partition("@")[0]):
+        yield (
+            f"This data was frozen from a store with the embedder {own}, and mnemeter ran with {used}. "
+            "To repeat the store's scores, give its embedder with --embedder."
+        )
+
+
 _CHECKS = (
     _few_questions,
     _few_haystacks,
@@ -100,6 +134,9 @@ _CHECKS = (
     _fitted_on_this_data,
     _no_better_than_recency,
     _rewritten_text,
+    _uncited_text,
+    _nothing_returned,
+    _other_embedder,
 )
 
 

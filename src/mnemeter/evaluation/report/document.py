@@ -82,6 +82,7 @@ def _system(
     return {
         **about,
         "rewrites": result.rewrites,
+        "uncited": sum(row.retrieval.uncited for row in result.scored),
         "metrics": summarise(questions.values()),
         "runs": _runs(result),
         "categories": _categories(questions, f"recall@{evaluation.cutoffs.labels[-1]}"),
@@ -109,7 +110,7 @@ def _comparisons(document: Document) -> list[Document]:
 
 
 def _dataset(evaluation: Evaluation, contents: Mapping[str, Contents]) -> Document:
-    fields = ("name", "format", "sha256", "labelled_by", "licence")
+    fields = ("name", "format", "sha256", "labelled_by", "licence", "embedder")
     counts = ("haystacks", "items", "questions", "unanswerable", "has_own_k")
     return {
         **{name: getattr(evaluation.dataset, name) for name in fields},

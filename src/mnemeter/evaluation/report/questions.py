@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from mnemeter.evaluation.data import Dataset, Haystack
-from mnemeter.evaluation.measures import count_tokens
 from mnemeter.evaluation.report.columns import Document
 from mnemeter.evaluation.results import Cutoffs, Retrieval, SystemResult
+from mnemeter.text.tokens import estimate_tokens
 
 _EXCERPT = 300
 
@@ -39,7 +39,7 @@ class Contents:
             {source_id(item.id): _excerpt(item.spoken_text) for item in haystack.items},
             {source_id(item.id): item.thread for item in haystack.items if item.thread},
             {one.id: frozenset(map(source_id, one.audited)) for one in haystack.questions if one.audited},
-            sum(count_tokens(item.spoken_text) for item in haystack.items),
+            sum(estimate_tokens(item.spoken_text) for item in haystack.items),
             len(haystack.questions),
         )
 

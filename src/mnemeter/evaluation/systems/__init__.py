@@ -32,9 +32,14 @@ def _mnemeter(encoder: Encoder) -> SystemSpec:
     return SystemSpec("mnemeter", lambda: Mnemeter(encoder.name))
 
 
-def _bm25() -> SystemSpec:
-    config = {"bm25s": version("bm25s"), "stemmer": "english", "stop words": "english"}
-    return SystemSpec("bm25", Bm25, config, baseline=True)
+def _bm25(name: str, *, long_stop_list: bool) -> SystemSpec:
+    config = {
+        "bm25s": version("bm25s"),
+        "stemmer": "english",
+        "stop words": "english, the long list" if long_stop_list else "english",
+        "unspaced scripts": "characters and pairs",
+    }
+    return SystemSpec(name, lambda: Bm25(long_stop_list=long_stop_list), config, baseline=True)
 
 
 def _chroma(encoder: Encoder) -> SystemSpec:
@@ -55,7 +60,8 @@ def _mem0(encoder: Encoder, path: Path | None = None) -> SystemSpec:
 
 
 _PLAIN: dict[str, Callable[[], SystemSpec]] = {
-    "bm25": _bm25,
+    "bm25": lambda: _bm25("bm25", long_stop_list=False),
+    "bm25-questions": lambda: _bm25("bm25-questions", long_stop_list=True),
     "recency": lambda: SystemSpec("recency", Recency, baseline=True),
     "everything": lambda: SystemSpec("everything", Recency, baseline=True, uncut=True),
 }

@@ -11,6 +11,7 @@ from typing import Any
 from mnemeter import ALL, Context, Hit, Memory
 from mnemeter.evaluation.data import Item, Query, Trust
 from mnemeter.evaluation.disposable import disposable_store
+from mnemeter.evaluation.own.state import restore
 from mnemeter.model import limits
 
 # The clock of a haystack without times. Fixed, so that runs repeat.
@@ -19,7 +20,8 @@ _UNDATED = datetime(2025, 1, 1, tzinfo=UTC)
 
 def _destination(item: Item) -> tuple[str | None, str | None, str]:
     """Project, thread and sensitivity. No thread if the item needs something that only `remember` takes."""
-    is_message = not item.key and item.type in (None, "episodic") and item.role not in ("system", "developer")
+    is_turn = item.type is None or (item.type == "episodic" and bool(item.role or item.speaker))
+    is_message = is_turn and not item.key and item.role not in ("system", "developer")
     return item.project, item.thread if is_message else None, item.sensitivity
 
 
@@ -35,7 +37,8 @@ class Mnemeter:
 
     def add(self, items: Sequence[Item]) -> None:
         self._end = max((item.at for item in items if item.at), default=_UNDATED)
-        filled = (item for item in items if item.text.strip())
+        self._item_ids |= {id: [item_id] for id, item_id in restore(self._memory, items).items()}
+        filled = (item for item in items if item.text.strip() and not item.stored)
         for (project, thread, sensitivity), group in groupby(filled, _destination):
             view = self._memory.scope(project=project) if project else self._memory
             if thread:

@@ -7,6 +7,7 @@ from itertools import combinations
 from statistics import fmean, stdev
 
 from mnemeter.evaluation.measures import TOKEN_COUNTER
+from mnemeter.evaluation.report.cautions import few_haystacks
 from mnemeter.evaluation.study import (
     Document,
     Study,
@@ -39,7 +40,7 @@ def describe_tasks(outcomes: Outcomes) -> Study:
     comparisons = _comparisons(scored)
     document = {
         **about(outcomes.dataset, configuration),
-        "notes": _notes(outcomes),
+        "notes": _notes(outcomes, _clusters(scored[0]) if scored else []),
         "systems": systems,
         "comparisons": comparisons,
     }
@@ -86,17 +87,17 @@ def _comparisons(scored: list[Condition]) -> list[Document]:
     return [{"a": a.name, "b": b.name, **test} for (a, b), test in zip(pairs, tests, strict=True)]
 
 
-def _notes(outcomes: Outcomes) -> list[str]:
+def _notes(outcomes: Outcomes, haystacks: list[str]) -> list[str]:
     notes = [
         f"Score: {outcomes.grader.definition}",
-        "A question's score is its mean over the runs. Intervals and tests are clustered by haystack.",
+        "A question's score is its mean over the runs. Intervals are clustered by haystack.",
         f"Tokens are those of the memories given for a question: {TOKEN_COUNTER}.",
     ]
     if budget := outcomes.settings.history_tokens:
         notes.append(f"Warning: '{WHOLE_HISTORY}' holds at most the last {budget:,} tokens.")
     if outcomes.questions < _FEW_QUESTIONS:
         notes.append(f"Warning: {outcomes.questions} question(s) can show only a very large difference.")
-    return notes
+    return notes + [f"Warning: {warning}" for warning in few_haystacks(haystacks)]
 
 
 def _score_table(systems: Document) -> Table:

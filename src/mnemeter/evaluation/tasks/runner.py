@@ -9,7 +9,6 @@ from functools import partial
 from itertools import accumulate
 
 from mnemeter.evaluation.data import Dataset, Haystack, Item, Question
-from mnemeter.evaluation.measures import count_tokens
 from mnemeter.evaluation.runner import Progress
 from mnemeter.evaluation.study import check_systems
 from mnemeter.evaluation.systems import SystemSpec
@@ -18,6 +17,7 @@ from mnemeter.evaluation.tasks.graders import Grader
 from mnemeter.evaluation.trial import open_trial
 from mnemeter.model import limits
 from mnemeter.model.errors import InvalidInput
+from mnemeter.text.tokens import estimate_tokens
 
 NO_MEMORY = "no memory"
 WHOLE_HISTORY = "whole history"
@@ -145,7 +145,7 @@ def _recalled(spec: SystemSpec, k: int, haystack: Haystack) -> Iterator[list[str
 def _history(budget: int | None, haystack: Haystack) -> Iterator[list[str]]:
     for question in haystack.questions:
         memories = [_memory(item) for item in haystack.items if question.trust.allows(item)]
-        totals = accumulate(map(count_tokens, reversed(memories)))
+        totals = accumulate(map(estimate_tokens, reversed(memories)))
         kept = sum(budget is None or total <= budget for total in totals)
         yield memories[len(memories) - kept :]
 
@@ -164,4 +164,4 @@ def _attempt(
             raise InvalidInput(f"The grader returned {score}. It must return a number from 0 to 1.")
         answers.append(answer)
         scores.append(score)
-    return Attempts(haystack.id, question, sum(map(count_tokens, memories)), tuple(answers), tuple(scores))
+    return Attempts(haystack.id, question, sum(map(estimate_tokens, memories)), tuple(answers), tuple(scores))
