@@ -76,8 +76,8 @@ EVENTS = ["notes_in_a_thread", "feedback", "gaps", "revisions", "windows", "repe
 
 @pytest.fixture
 def freeze(tmp_path):
-    def run(events, embedder="hashing"):
-        db, gold, frozen = tmp_path / "live.db", tmp_path / "gold.json", tmp_path / "frozen.jsonl"
+    def run(events, embedder="hashing", db=None):
+        db, gold, frozen = db or tmp_path / "live.db", tmp_path / "gold.json", tmp_path / "frozen.jsonl"
         history = History(db, embedder)
         for event in events * 4:
             getattr(history, event)()
@@ -113,6 +113,11 @@ def test_a_frozen_copy_gets_the_stores_embedder(freeze, embedder, monkeypatch):
     monkeypatch.delenv("MNEMETER_EMBEDDER", raising=False)
     db, gold, frozen = freeze(EVENTS, embedder)
     assert replies(frozen) == replies(gold, db)
+
+
+def test_postgres_can_be_frozen_and_can_hold_the_copy(freeze, postgres_url, postgres_server):
+    db, gold, frozen = freeze(EVENTS, db=postgres_url)
+    assert replies(gold, db) == replies(frozen) == replies(frozen, postgres_server.url)
 
 
 def test_another_embedder_is_warned_of_and_a_file_chooses_no_endpoint(freeze, tmp_path):
