@@ -56,6 +56,7 @@ def _message(message: Message) -> dict[str, Any]:
         "id": message.id,
         "tags": message.tags,
         "metadata": message.metadata,
+        "former": message.former,
     }
     return {name: value for name, value in parts.items() if value}
 

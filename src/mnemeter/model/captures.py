@@ -11,7 +11,7 @@ from typing import Any
 
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.messages import fit_result, json_text
+from mnemeter.model.message_parts import fit_result, json_text
 
 # The payload holds a result more than once, and JSON's escapes add to it.
 _RESULT_BYTES = limits.JSON_BYTES // 8

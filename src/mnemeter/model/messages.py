@@ -1,154 +1,183 @@
-"""Chat messages in OpenAI's and Anthropic's shapes, read as plain text."""
+"""Chat messages in any provider's shape, read as plain values."""
 
 from __future__ import annotations
 
-import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from hashlib import sha256
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from mnemeter.model import checks, limits
 from mnemeter.model.blocks import strip_blocks
 from mnemeter.model.errors import InvalidInput
+from mnemeter.model.former_messages import former_reading
+from mnemeter.model.message_parts import (
+    Line,
+    as_mapping,
+    call_text,
+    fit_result,
+    gemini_parts,
+    is_item,
+    listed,
+    read_part,
+)
 from mnemeter.model.times import optional_micros
 
 _ROLE_ALIASES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _SKIPPED_ROLES = ("system", "developer")
-_SKIPPED_PARTS = ("thinking", "redacted_thinking", "reasoning")
-_CUT_MARK = "\n[cut: tool result over the size limit]"
+_LANGCHAIN_TYPE = re.compile("(human|ai|system|tool|function|chat)(?:messagechunk)?", re.IGNORECASE)
+_CONTENT_FIELDS = ("content", "parts", "tool_calls", "function_call", "refusal", "audio")
+_OPEN_REASONING = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
+"""Open models write their reasoning at the head of the reply."""
 
 
-@dataclass(frozen=True, slots=True)
+class Former(NamedTuple):
+    """What a store of format 3 holds for a message that is read otherwise today."""
+
+    role: str
+    text: str
+    pieces: int
+    """How many messages it stands for, from this one on."""
+
+
+@dataclass(slots=True)
 class Message:
     role: str
     text: str
-    speaker: str | None
-    at: int | None
-    id: str | None
-    tags: list[str]
-    metadata: dict[str, Any]
+    speaker: str | None = None
+    at: int | None = None
+    id: str | None = None
+    tags: list[str] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    former: Former | None = None
 
 
 def parse_messages(messages: object) -> list[Message]:
-    """The messages worth keeping: all but system messages and blank ones."""
-    if isinstance(messages, str | Mapping):
+    """What was said, with each tool result as a message of its own. Instructions and reasoning stay out."""
+    if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
         raise InvalidInput('messages must be a list, like [{"role": "user", "content": "…"}].')
     kept = []
     for position, raw in enumerate(checks.items(messages, "messages", limits.MESSAGES)):
         try:
-            message = _parse(raw)
+            if _is_plain(raw):
+                kept.append(Message(raw["role"], checks.text(raw["content"], "content")))
+            else:
+                kept += _parse(_with_role(raw))
         except InvalidInput as error:
             raise InvalidInput(f"messages[{position}]: {error} No message was stored.") from None
-        if message is not None:
-            kept.append(message)
     return kept
 
 
-def _parse(raw: Any) -> Message | None:
-    raw = _as_mapping(raw)
-    if not isinstance(raw, Mapping):
-        raise InvalidInput(f"a message must be a dict of role and content, not {type(raw).__name__}.")
-    if "role" not in raw and raw.get("type") in ("function_call", "function_call_output", "reasoning"):
-        raw = {"role": "assistant", "content": [raw], "id": raw.get("id")}
-    role = checks.label(raw.get("role") or "", "role").strip().lower()
-    role = _ROLE_ALIASES.get(role, role)
-    if role in _SKIPPED_ROLES:
-        return None
-    if not any(name in raw for name in ("content", "tool_calls", "function_call", "refusal")):
-        raise InvalidInput("the message has no content; put its text under 'content'.")
-    parts = _parts(raw.get("content"))
-    if parts and all(_is_tool_result(part) for part in parts):
-        role = "tool"
-    text = strip_blocks(_text(raw, parts, role))
-    if not text.strip():
-        return None
-    identity = raw.get("id")
-    return Message(
-        role=role,
-        text=checks.text(text, "content"),
-        speaker=checks.optional_label(raw.get("name") or None, "name"),
-        at=optional_micros(raw.get("at"), "at"),
-        id=checks.optional_label(str(identity) if isinstance(identity, int) else identity or None, "id"),
-        tags=checks.tags(raw.get("tags")),
-        metadata=checks.metadata(raw.get("metadata")),
+def _is_plain(raw: Any) -> bool:
+    """A short cut for the bulk of a long transcript, which is read again on every turn."""
+    return (
+        type(raw) is dict
+        and len(raw) == 2
+        and raw.get("role") in ("user", "assistant")
+        and isinstance(text := raw.get("content"), str)
+        and "<" not in text
+        and bool(text.strip())
     )
 
 
-def _text(raw: Mapping[str, Any], parts: list[Any], role: str) -> str:
-    calls = _parts(raw.get("tool_calls")) + _parts(raw.get("function_call"))
-    parts = parts + _parts(raw.get("refusal"))
-    lines = [*map(_part_text, parts), *map(_call_text, calls)]
-    text = "\n".join(line for line in lines if line)
-    if role == "tool":
-        return fit_result(text, limits.TEXT_BYTES)
-    if len(text) > limits.TEXT_BYTES // 4 and any(map(_is_tool_result, parts)):
-        # Tool results give way to the words that were sent beside them.
-        share = limits.TEXT_BYTES // (2 * sum(map(_is_tool_result, parts)))
-        fitted = (
-            fit_result(line, share) if _is_tool_result(part) else line
-            for part, line in zip(parts + calls, lines, strict=True)
+def _with_role(raw: Any) -> Mapping[str, Any]:
+    """Any shape of message as a role and content."""
+    raw = as_mapping(raw)
+    if isinstance(raw, tuple | list) and len(raw) == 2 and isinstance(raw[0], str):
+        return {"role": raw[0], "content": raw[1]}
+    if not isinstance(raw, Mapping):
+        raise InvalidInput(f"a message must be a dict of role and content, not {type(raw).__name__}.")
+    if "content" not in raw:  # LangChain's `messages_to_dict` and `dumpd` wrap the message
+        wrapped = raw.get("kwargs" if "lc" in raw else "data")
+        raw = wrapped if isinstance(wrapped, Mapping) and "content" in wrapped else raw
+    kind = str(raw.get("type") or "")
+    if "parts" in raw and raw.get("content") is None:
+        return {**raw, "role": raw.get("role") or "user", "content": list(gemini_parts(raw["parts"]))}
+    if langchain := _LANGCHAIN_TYPE.fullmatch(kind):
+        extras = raw.get("additional_kwargs")
+        said = (
+            {name: extras.get(name) for name in ("refusal", "audio")} if isinstance(extras, Mapping) else {}
         )
-        return "\n".join(line for line in fitted if line)
-    return text
+        return {**said, **raw, "role": raw.get("role") or langchain[1]}
+    if is_item(kind) and not ("role" in raw and "content" in raw):
+        return {"role": "assistant", "content": [raw], "id": raw.get("id")}
+    return raw
 
 
-def _as_mapping(value: Any) -> Any:
-    """The SDKs' own message objects are pydantic models."""
-    return value.model_dump() if hasattr(value, "model_dump") else value
-
-
-def _parts(content: Any) -> list[Any]:
-    if content is None:
+def _parse(raw: Mapping[str, Any]) -> list[Message]:
+    role = checks.label(raw.get("role") or "", "role").strip().lower()
+    role = _ROLE_ALIASES.get(role, role)
+    if role in _SKIPPED_ROLES:
         return []
-    return [_as_mapping(part) for part in (content if isinstance(content, list | tuple) else [content])]
+    if not any(name in raw for name in _CONTENT_FIELDS):
+        raise InvalidInput("the message has no content; put its text under 'content'.")
+    pieces = _pieces(_lines(raw), role)
+    if not pieces:
+        return []
+    identity = raw.get("id")
+    identity = checks.optional_label(str(identity) if isinstance(identity, int) else identity or None, "id")
+    speaker = checks.optional_label(raw.get("name") or None, "name")
+    main = next((place for place, (said_by, _) in enumerate(pieces) if said_by != "tool"), 0)
+    messages = [
+        Message(
+            role=said_by,
+            text=checks.text(text, "content"),
+            speaker=speaker if said_by == pieces[main][0] else None,
+            at=optional_micros(raw.get("at"), "at"),
+            id=identity if identity is None or place == main else _piece_id(identity, place),
+            tags=checks.tags(raw.get("tags")),
+            metadata=checks.metadata(raw.get("metadata")),
+        )
+        for place, (said_by, text) in enumerate(pieces)
+    ]
+    messages[0].former = _former(raw, role, pieces)
+    return messages
 
 
-def _is_tool_result(part: Any) -> bool:
-    kind = str(part.get("type")) if isinstance(part, Mapping) else ""
-    return kind.endswith("tool_result") or kind == "function_call_output"
+def _lines(raw: Mapping[str, Any]) -> list[Line]:
+    parts = listed(raw.get("content")) + listed(raw.get("refusal"))
+    parts += [
+        audio.get("transcript") or "" for audio in listed(raw.get("audio")) if isinstance(audio, Mapping)
+    ]
+    lines = [line for part in parts for line in read_part(part)]
+    # LangChain lists a call under `tool_calls` and also where the provider put it.
+    made = {str(part.get("call_id") or part.get("id")) for part in parts if isinstance(part, Mapping)} - {
+        "None"
+    }
+    for call in listed(raw.get("tool_calls")) + listed(raw.get("function_call")):
+        text = call_text(call)
+        if str(call.get("id")) not in made:
+            lines.append(Line("said", text))
+    return [line for line in lines if line.text]
 
 
-def _part_text(part: Any, depth: int = 0) -> str:
-    if isinstance(part, str):
-        return part
-    if not isinstance(part, Mapping):
-        raise InvalidInput(f"content must be text or a list of parts, not {type(part).__name__}.")
-    if depth > limits.JSON_DEPTH:
-        raise InvalidInput(f"content is nested past the limit of {limits.JSON_DEPTH} levels; flatten it.")
-    kind = str(part.get("type", ""))
-    if kind in _SKIPPED_PARTS:
-        return ""
-    if kind.endswith("tool_use") or kind in ("function_call", "tool_call"):
-        return _call_text(part)
-    if _is_tool_result(part):
-        return "\n".join(_part_text(p, depth + 1) for p in _parts(part.get("content", part.get("output"))))
-    for name in ("text", "refusal"):
-        if isinstance(part.get(name), str):
-            return str(part[name])
-    # Images, audio and files leave a mark, and their bytes stay out.
-    return f"[{kind.removeprefix('input_').removesuffix('_url')}]" if kind else json_text(part)
+def _pieces(lines: list[Line], role: str) -> list[tuple[str, str]]:
+    """A role and text for each stretch of speech or of tool results."""
+    pieces = []
+    for said_by, stretch in groupby(lines, lambda line: "tool" if line.kind == "result" else role):
+        group = list(stretch)
+        # Attachments give way to the words that were sent beside them.
+        share = limits.TEXT_BYTES // (2 * max(1, sum(line.kind == "attached" for line in group)))
+        text = "\n".join(fit_result(text, share) if kind == "attached" else text for kind, text in group)
+        if said_by == "tool":
+            text = fit_result(text, limits.TEXT_BYTES)
+        elif said_by == "assistant" and (reasoning := _OPEN_REASONING.match(text)):
+            text = text[reasoning.end() :]
+        if (text := strip_blocks(text)).strip():
+            pieces.append((said_by, text))
+    return pieces
 
 
-def _call_text(call: Any) -> str:
-    function = call.get("function", call) if isinstance(call, Mapping) else None
-    if not isinstance(function, Mapping):
-        raise InvalidInput("a tool call must be a dict with a name and arguments.")
-    arguments = next((function[name] for name in ("arguments", "input", "args") if name in function), "")
-    return f"[tool call] {function.get('name', '')}({json_text(arguments)})"
+def _piece_id(identity: str, place: int) -> str:
+    name = f"{identity}#{place}"
+    return name if len(name.encode()) <= limits.NAME_BYTES else sha256(name.encode()).hexdigest()
 
 
-def json_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    try:
-        return json.dumps(value, ensure_ascii=False, default=str)
-    except (ValueError, TypeError, RecursionError):
-        raise InvalidInput("a tool's data cannot be written as JSON; pass it as text.") from None
-
-
-def fit_result(result: str, limit: int) -> str:
-    """A tool's output is not the caller's to mend, so it is made storable instead of refused."""
-    data = result[: limit + 1].replace("\0", "\u2400").encode(errors="replace")
-    if len(data) <= limit:
-        return data.decode()
-    return data[: max(0, limit - len(_CUT_MARK))].decode(errors="ignore") + _CUT_MARK
+def _former(raw: Mapping[str, Any], role: str, pieces: list[tuple[str, str]]) -> Former | None:
+    match raw.get("former"):  # from our own client, which sends messages already read
+        case [str(said_by), str(text), int(count)] if count > 0:
+            return Former(said_by, text, count)
+    reading = former_reading(raw, role)
+    return Former(*reading, len(pieces)) if reading[1].strip() and [reading] != pieces else None

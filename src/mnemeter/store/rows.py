@@ -7,10 +7,11 @@ import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
-from mnemeter.model.record import HALF_LIFE_DAYS, Decay, Record
+from mnemeter.model.record import HALF_LIFE_DAYS, Decay, Record, Result
 from mnemeter.model.scope import SENSITIVITIES, BucketName, Scope
 from mnemeter.model.times import DAY, SECOND, from_micros, optional_time
 from mnemeter.text.secrets import masked_kinds
@@ -64,9 +65,12 @@ class Row:
 
     @classmethod
     def from_columns(cls, values: Sequence[Any]) -> Row:
-        documents = (
-            empty() if stored is None else json.loads(stored)
-            for stored, empty in zip(values[_FIRST_JSON:], (list, dict, dict, list), strict=True)
+        tags, metadata, payload, provenance = values[_FIRST_JSON:]
+        documents: tuple[Any, ...] = (
+            json.loads(tags) if tags else [],
+            json.loads(metadata) if metadata else {},
+            json.loads(payload) if payload else {},
+            json.loads(provenance) if provenance else [],
         )
         return cls(*values[:_FIRST_JSON], *documents)
 
@@ -92,41 +96,54 @@ class Row:
         return max(self.salience_floor, self.salience * math.exp2(-elapsed / self.effective_half_life))
 
     def to_record(self, bucket: BucketName, now: int) -> Record:
-        return Record(
-            id=self.id,
-            text=self.text,
-            type=self.type,
-            scope=Scope(*(part or None for part in (*bucket, self.project))),
-            status=self.status,
-            sensitivity=SENSITIVITIES[self.sensitivity],
-            confidence=self.confidence,
-            pinned=bool(self.pinned),
-            key=self.key,
-            tags=tuple(self.tags),
-            metadata=self.metadata,
-            at=from_micros(self.at),
-            created_at=from_micros(self.created_at),
-            updated_at=from_micros(self.updated_at),
-            expires=optional_time(self.expires),
-            thread=self.thread,
-            role=self.role,
-            speaker=self.speaker,
-            message_id=self.message_id,
-            payload=self.payload,
-            provenance=tuple(self.provenance),
-            valid_from=optional_time(self.valid_from),
-            valid_until=optional_time(self.valid_until),
-            retired_at=optional_time(self.retired_at),
-            salience=self.salience_at(now),
-            reinforced_at=from_micros(self.reinforced_at or self.created_at),
-            masked=masked_kinds(self.text, self.tags, self.metadata, self.payload, self.provenance),
-            decay=Decay(
-                half_life=self.effective_half_life / SECOND,
-                floor=self.salience_floor,
-                gain=self.gain,
-                prunable=bool(self.prunable),
-            ),
-        )
+        # Filled in and then frozen, which is five times as fast as `Record(...)`. A resent thread
+        # makes thousands of records on every turn.
+        record = _Unfrozen()
+        record.id = self.id
+        record.text = self.text
+        record.type = self.type
+        record.scope = _scope(bucket, self.project)
+        record.status = self.status
+        record.sensitivity = SENSITIVITIES[self.sensitivity]
+        record.confidence = self.confidence
+        record.pinned = bool(self.pinned)
+        record.key = self.key
+        record.tags = tuple(self.tags)
+        record.metadata = self.metadata
+        record.at = _time(self.at)
+        record.created_at = _time(self.created_at)
+        record.updated_at = _time(self.updated_at)
+        record.expires = optional_time(self.expires)
+        record.thread = self.thread
+        record.role = self.role
+        record.speaker = self.speaker
+        record.message_id = self.message_id
+        record.payload = self.payload
+        record.provenance = tuple(self.provenance)
+        record.valid_from = optional_time(self.valid_from)
+        record.valid_until = optional_time(self.valid_until)
+        record.retired_at = optional_time(self.retired_at)
+        record.salience = self.salience_at(now)
+        record.reinforced_at = _time(self.reinforced_at or self.created_at)
+        record.masked = masked_kinds(self.text, self.tags, self.metadata, self.payload, self.provenance)
+        record.decay = _decay(self.effective_half_life, self.salience_floor, self.gain, self.prunable)
+        record.redacted = False
+        record.__class__ = Record
+        return cast(Record, record)
+
+
+_Unfrozen: Any = type("_Unfrozen", (Result,), {"__slots__": Record.__slots__})
+_time = lru_cache(maxsize=64)(from_micros)
+
+
+@lru_cache(maxsize=64)
+def _decay(half_life: int, floor: float, gain: float, prunable: int) -> Decay:
+    return Decay(half_life=half_life / SECOND, floor=floor, gain=gain, prunable=bool(prunable))
+
+
+@lru_cache(maxsize=1)
+def _scope(bucket: BucketName, project: str) -> Scope:
+    return Scope(*(part or None for part in (*bucket, project)))
 
 
 COLUMNS = tuple(column.name for column in fields(Row))

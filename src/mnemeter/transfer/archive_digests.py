@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mnemeter.lifecycle.consolidation.lessons import lessons_of
 from mnemeter.store.settings import Settings
-from mnemeter.store.threads import thread_key
+from mnemeter.store.threads import project_codes, thread_key
 from mnemeter.transfer.archive_format import Line, to_row
 
 
@@ -34,7 +34,9 @@ class Resalter:
         row, digest = to_row(line), self._target.digest
         if row.thread is not None:
             key = thread_key(self._target, row.thread, row.project)
-            self._names.update(zip(thread_key(self._source, row.thread, row.project), key, strict=True))
+            was = thread_key(self._source, row.thread, row.project)
+            self._names[was.thread] = key.thread
+            self._names.update(zip(project_codes(was.project), project_codes(key.project), strict=True))
             self._marks[row.seq] = {
                 "content": digest(row.role, row.speaker, row.text),
                 "identity": None if row.message_id is None else digest(*key, row.message_id),

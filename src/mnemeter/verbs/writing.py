@@ -65,9 +65,7 @@ class Writing(Verbs):
         """Save dicts of `remember`'s arguments in order, all or none. Repeats are not encoded again."""
         return remembering.remember_many(self._engine, self._view, notes)
 
-    def add_messages(
-        self, messages: Iterable[Mapping[str, Any]], *, thread: str, sensitivity: str = "low"
-    ) -> Records:
+    def add_messages(self, messages: Iterable[Any], *, thread: str, sensitivity: str = "low") -> Records:
         """Save the messages that the thread does not hold yet, all or none."""
         return conversation.add_messages(
             self._engine, self._view, messages, thread=thread, sensitivity=sensitivity

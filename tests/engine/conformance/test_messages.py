@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import pytest
 
@@ -48,6 +49,25 @@ CASES = {
     "mixed ids, late replay": ("x a#1 b c d | a#1 b", "x a b c d"),
     "an id outweighs its text": ("a#1 b | A#1 b c", "a b c"),
     "an id twice in a call": ("a#1 a#1 a#2", "a a"),
+    "early edit": ("a b c d e | a B c d e f | a B c d e f g", "a b c d e B f g"),
+    "first message edited": ("a b c | A b c | A b c d", "a b c A d"),
+    "late edit": ("a b c d e | a b c D e | a b c D e f", "a b c d e D f"),
+    "edited twice, then a window": ("a b c d e | a B c d e | a X c d e | d e f", "a b c d e B X f"),
+    "edit undone": ("a b c d e | a B c d e | a b c d e f", "a b c d e B f"),
+    "edit and a new answer": ("a b c d e f | a B c d e F", "a b c d e f B F"),
+    "deleted": ("a b c d e | a c d e | a b c e f | a b c e f g", "a b c d e f g"),
+    "inserted": ("a b c d | a x b c d | a x b c y d e", "a b c d x y e"),
+    "inserted ok": ("a ok b c d | a ok b ok c d", "a ok b c d ok"),
+    "moved": ("a b c d e f | a c b d e f g", "a b c d e f g"),
+    "pinned opening": ("a b c d e | a d e f | a e f g", "a b c d e f g"),
+    "summaries": ("S a | T a b | U a b c | V b c d | V b c d | V c d e", "S a T b U c V d e"),
+    "only the summary changes": ("S a b c | T a b c | U a b c | b c d", "S a b c T U d"),
+    "summary, then ok again": ("a ok b c d | S b c d ok | T c d ok ok", "a ok b c d S ok T ok"),
+    "whole again after summaries": ("a b c | S b c d | T c d e | a b c d e f", "a b c S d T e f"),
+    "late replay of a summary": ("a b c | S a b c d | T c d e f | S a b c d", "a b c S d T e f"),
+    "edit among equals": ("k k k k k k | k k X k k k k | k k X k k k k k", "k k k k k k X k k"),
+    "batches of one pattern": ("a k b k c k | d k e k f k", "a k b k c k d k e k f k"),
+    "a batch that echoes three": ("p q r a b | c d e p q r f g", "p q r a b c d e p q r f g"),
 }
 
 
@@ -72,6 +92,115 @@ def test_a_transcript_with_edits_and_retries_stores_each_turn_once(memory, seed)
         expected += added
         assert [record.text for record in send(memory, " ".join(transcript))] == transcript
     assert held(memory).split() == expected
+
+
+def said(role, text):
+    return {"role": role, "content": text}
+
+
+def count(view):
+    return len(view.list(limit=10_000))
+
+
+@pytest.mark.parametrize("words", [None, ["yes", "no", "ok", "why"]], ids=["varied", "four words"])
+def test_a_rewritten_summary_with_the_last_twenty(memory, words):
+    chance, history = random.Random(0), []
+    for turn in range(30):
+        for role in ("user", "assistant"):
+            history.append(said(role, chance.choice(words) if words else f"{role} says {turn}"))
+        call = [said("user", f"Summary {turn}"), *history[-20:]]
+        assert [record.text for record in memory.add_messages(call, thread="t")] == [
+            message["content"] for message in call
+        ]
+        assert count(memory) == 3 * (turn + 1)
+
+
+@pytest.mark.parametrize("blank", ["", "[cleared]"])
+@pytest.mark.parametrize("window", [1000, 12])
+def test_old_tool_results_are_blanked(memory, blank, window):
+    history = []
+    for turn in range(12):
+        if history:
+            history[-2] = said("tool", blank)
+        history += [said("user", f"task {turn}"), said("assistant", "run()"), said("tool", f"result {turn}")]
+        history += [said("assistant", "Done.")]
+        memory.add_messages(history[-window:], thread="t")
+    texts = Counter(record.text for record in memory.list(limit=1000))
+    assert texts.pop(blank, 0) <= 11
+    assert texts == {"run()": 12, "Done.": 12} | {
+        f"{word} {turn}": 1 for word in ("task", "result") for turn in range(12)
+    }
+
+
+def test_a_reminder_that_closes_every_call_is_stored_once(memory):
+    for call in ("a yes", "a yes b yes", "b yes c yes"):
+        memory.add_messages([*messages(call), said("user", "Remember to answer in French.")], thread="t")
+    assert held(memory) == "a yes Remember to answer in French. b yes c yes"
+
+
+def test_an_agent_may_answer_two_requests_alike(memory):
+    for asked in ("Is it up?", "And now?"):
+        turn = [
+            said("user", asked),
+            said("assistant", "ping()"),
+            said("tool", "up"),
+            said("assistant", "Yes."),
+        ]
+        memory.add_messages(turn, thread="t")
+    assert count(memory) == 8
+
+
+@pytest.mark.parametrize("pattern", ["ok", "p q", "p p q"])
+@pytest.mark.parametrize("place", [7, 150, 290])
+def test_a_repetitive_thread_with_one_edit(memory, pattern, place):
+    words = (pattern.split() * 306)[:306]
+    send(memory, " ".join(words[:300]))
+    words[place] = "edited"
+    for size in (303, 303, 306):
+        send(memory, " ".join(words[:size]))
+        assert count(memory) == size + 1
+
+
+def test_a_pinned_message_is_known_beyond_the_look_back(memory):
+    words = [f"w{number}" for number in range(1100)]
+    send(memory, " ".join(words))
+    send(memory, " ".join([words[0], *words[-5:], "new"]))
+    assert count(memory) == 1101
+
+
+def test_trimming_does_not_restore_an_erased_message(memory):
+    memory.erase(send(memory, "a b secret c d e")[2].id)
+    for call in ("a B secret c d e", "S secret c d e f", "T secret e f g"):
+        assert "secret" not in [record.text for record in send(memory, call)]
+    assert held(memory) == "a b c d e B S f T g"
+
+
+@pytest.mark.parametrize("erased", [False, True])
+@pytest.mark.parametrize("guess", ["{}", "a b {}", "{}#1", "x#{}", "{}@1", "S a b {} z"])
+def test_a_right_guess_at_a_hidden_message_looks_like_a_wrong_one(memory, guess, erased):
+    def answer(user, secret):
+        owner = memory.scope(user=user)
+        send(owner, "a b")
+        hidden = {"{}#1": f"{secret}#1", "x#{}": f"x#{secret}", "{}@1": f"{secret}@1"}.get(guess, secret)
+        [record] = owner.add_messages(list(messages(hidden)), thread="t", sensitivity="high")
+        if erased:
+            owner.erase(record.id)
+        low = owner.scope(max_sensitivity="low")
+        return [(one.text, one.sensitivity) for one in send(low, guess.format("1234"))], held(low)
+
+    right = answer("right", "1234")
+    assert right == answer("wrong", "9999")
+    assert len(right[0]) == len(guess.split())
+
+
+def test_a_low_view_resends_around_hidden_messages(memory):
+    low = memory.scope(max_sensitivity="low")
+    send(low, "a b")
+    memory.add_messages(list(messages("a b H")), thread="t", sensitivity="high")
+    send(memory, "a b H c")
+    send(low, "a b c d")
+    send(memory, "a b H c d e")
+    assert held(memory) == "a b H c d e"
 
 
 def test_a_long_run_of_equal_messages(memory):

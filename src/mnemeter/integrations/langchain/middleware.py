@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import Runtime
 
 from mnemeter.integrations.langchain.views import require_memory
@@ -69,7 +69,7 @@ class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
         shown = (message.response_metadata.get(_SHOWN, _LOWEST) for message in messages)
         replies = max([self._sensitivity, *shown], key=level)
         for secrecy, run in groupby(turn, lambda one: self._sensitivity if _is_users(one) else replies):
-            view.add_messages([_plain(message) for message in run], thread=thread, sensitivity=secrecy)
+            view.add_messages(run, thread=thread, sensitivity=secrecy)
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
@@ -114,21 +114,6 @@ def _turn_start(messages: Sequence[BaseMessage]) -> int:
     while start and _is_users(messages[start - 1]):
         start -= 1
     return start
-
-
-def _plain(message: BaseMessage) -> dict[str, Any]:
-    plain: dict[str, Any] = {
-        "role": message.type,
-        "id": message.id,
-        "name": message.name,
-        "content": message.content,
-    }
-    if isinstance(message, ChatMessage):
-        plain["role"] = message.role
-    elif isinstance(message, AIMessage):
-        # Standard blocks hold each tool call once, wherever the provider put it.
-        plain |= {"role": "assistant", "content": message.content_blocks}
-    return plain
 
 
 def _marked(response: ModelResponse[Any], shown: str) -> ModelResponse[Any]:

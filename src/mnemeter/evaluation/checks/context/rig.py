@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from mnemeter import Memory, MnemeterError
-from mnemeter.model.messages import json_text
+from mnemeter.model.message_parts import json_text
 from mnemeter.server.app import create_app
 from mnemeter.server.running import serving
 
