@@ -79,7 +79,7 @@ class _Alignment:
         self._unique = {
             place: alike[0]
             for place, mark in enumerate(self._sent)
-            if said[key := _likeness(mark)] == 1 and len(alike := self._alike.get(key, ())) == 1
+            if said[key := _likeness(mark)] == 1 and len(alike := self._alike.get(key, [])) == 1
         }
         """The messages that the call and the thread each hold once."""
 

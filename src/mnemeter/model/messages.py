@@ -82,9 +82,9 @@ def _is_plain(raw: Any) -> bool:
     )
 
 
-def _with_role(raw: Any) -> Mapping[str, Any]:
+def _with_role(message: Any) -> Mapping[str, Any]:
     """Any shape of message as a role and content."""
-    raw = as_mapping(raw)
+    raw: object = as_mapping(message)
     if isinstance(raw, tuple | list) and len(raw) == 2 and isinstance(raw[0], str):
         return {"role": raw[0], "content": raw[1]}
     if not isinstance(raw, Mapping):
