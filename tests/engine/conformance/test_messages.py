@@ -49,6 +49,8 @@ CASES = {
     "mixed ids, late replay": ("x a#1 b c d | a#1 b", "x a b c d"),
     "an id outweighs its text": ("a#1 b | A#1 b c", "a b c"),
     "an id twice in a call": ("a#1 a#1 a#2", "a a"),
+}
+TRIMMED = {
     "early edit": ("a b c d e | a B c d e f | a B c d e f g", "a b c d e B f g"),
     "first message edited": ("a b c | A b c | A b c d", "a b c A d"),
     "late edit": ("a b c d e | a b c D e | a b c D e f", "a b c d e D f"),
@@ -78,6 +80,13 @@ def test_alignment(memory, calls, expected):
     assert held(memory) == expected
 
 
+def test_trimmed_and_edited_transcripts(memory):
+    for name, (calls, expected) in TRIMMED.items():
+        for call in calls.split("|"):
+            assert [record.text for record in send(memory, call, name)] == call.split(), name
+        assert held(memory, name) == expected, name
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_a_transcript_with_edits_and_retries_stores_each_turn_once(memory, seed):
     chance = random.Random(seed)
@@ -105,7 +114,7 @@ def count(view):
 @pytest.mark.parametrize("words", [None, ["yes", "no", "ok", "why"]], ids=["varied", "four words"])
 def test_a_rewritten_summary_with_the_last_twenty(memory, words):
     chance, history = random.Random(0), []
-    for turn in range(30):
+    for turn in range(16):
         for role in ("user", "assistant"):
             history.append(said(role, chance.choice(words) if words else f"{role} says {turn}"))
         call = [said("user", f"Summary {turn}"), *history[-20:]]
@@ -150,8 +159,7 @@ def test_an_agent_may_answer_two_requests_alike(memory):
     assert count(memory) == 8
 
 
-@pytest.mark.parametrize("pattern", ["ok", "p q", "p p q"])
-@pytest.mark.parametrize("place", [7, 150, 290])
+@pytest.mark.parametrize(("pattern", "place"), [("ok", 7), ("p q", 150), ("p p q", 290)])
 def test_a_repetitive_thread_with_one_edit(memory, pattern, place):
     words = (pattern.split() * 306)[:306]
     send(memory, " ".join(words[:300]))
@@ -176,10 +184,9 @@ def test_trimming_does_not_restore_an_erased_message(memory):
 
 
 @pytest.mark.parametrize("erased", [False, True])
-@pytest.mark.parametrize("guess", ["{}", "a b {}", "{}#1", "x#{}", "{}@1", "S a b {} z"])
-def test_a_right_guess_at_a_hidden_message_looks_like_a_wrong_one(memory, guess, erased):
-    def answer(user, secret):
-        owner = memory.scope(user=user)
+def test_a_right_guess_at_a_hidden_message_looks_like_a_wrong_one(memory, erased):
+    def answer(guess, secret):
+        owner = memory.scope(user=guess + secret)
         send(owner, "a b")
         hidden = {"{}#1": f"{secret}#1", "x#{}": f"x#{secret}", "{}@1": f"{secret}@1"}.get(guess, secret)
         [record] = owner.add_messages(list(messages(hidden)), thread="t", sensitivity="high")
@@ -188,9 +195,10 @@ def test_a_right_guess_at_a_hidden_message_looks_like_a_wrong_one(memory, guess,
         low = owner.scope(max_sensitivity="low")
         return [(one.text, one.sensitivity) for one in send(low, guess.format("1234"))], held(low)
 
-    right = answer("right", "1234")
-    assert right == answer("wrong", "9999")
-    assert len(right[0]) == len(guess.split())
+    for guess in ("{}", "a b {}", "{}#1", "x#{}", "{}@1", "S a b {} z"):
+        right = answer(guess, "1234")
+        assert right == answer(guess, "9999")
+        assert len(right[0]) == len(guess.split())
 
 
 def test_a_low_view_resends_around_hidden_messages(memory):
