@@ -19,12 +19,12 @@ import numpy as np
 from mnemeter.embedding import DEFAULT_EMBEDDER, load_encoder
 from mnemeter.engine import Engine
 from mnemeter.evaluation import load_dataset
-from mnemeter.lifecycle.indexing import encode_rows, store_rows
 from mnemeter.model.scope import View
 from mnemeter.model.times import to_micros
 from mnemeter.store.buckets import lock_bucket
 from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
+from mnemeter.write.indexing import encode_rows, store_rows
 
 USER = "bench"
 OTHER_BUCKET_TURNS = 48

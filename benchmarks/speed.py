@@ -75,7 +75,7 @@ def _against_plain(run: Run, name: str, view: Memory, before: Step) -> Figure:
 
 
 def shortcuts(run: Run) -> Iterator[Figure]:
-    from mnemeter.recall import candidates
+    from mnemeter.recall.ranking import candidates
 
     questions = run.corpus.questions(run.options.questions)
     with Memory(run.store(run.options.turns)) as memory:

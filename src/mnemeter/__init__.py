@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from mnemeter.model.context import Context
 from mnemeter.model.errors import (
     Conflict,
     EmbedderError,
@@ -15,17 +14,14 @@ from mnemeter.model.errors import (
     StoreError,
     Unauthenticated,
 )
-from mnemeter.model.extraction import Extraction, Job
-from mnemeter.model.graph import Capture, Edge, Graph
-from mnemeter.model.learning import Consolidation, Maintenance, Selection
-from mnemeter.model.metrics import Metrics
-from mnemeter.model.projects import Document, Excerpt
 from mnemeter.model.record import AuditEntry, Decay, Hit, Page, Record
+from mnemeter.model.results import Capture, Context, Document, Edge, Excerpt, Extraction, Graph, Job, Metrics
 from mnemeter.model.scope import ALL, Scope
+from mnemeter.model.track_record import Consolidation, Maintenance, Selection
 
 if TYPE_CHECKING:
-    from mnemeter.async_memory import AsyncMemory
-    from mnemeter.memory import Memory, reindex
+    from mnemeter.api.async_memory import AsyncMemory
+    from mnemeter.api.memory import Memory, reindex
 
 __all__ = [
     "ALL",
@@ -69,7 +65,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'mnemeter' has no attribute {name!r}")
-        return getattr(import_module(f"mnemeter.{_LAZY[name]}"), name)
+        return getattr(import_module(f"mnemeter.api.{_LAZY[name]}"), name)
 
 
 def __dir__() -> list[str]:

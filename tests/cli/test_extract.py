@@ -4,8 +4,8 @@ import typer
 from typer.testing import CliRunner
 
 from mnemeter import Memory
-from mnemeter.chat import ChatModel, ModelError
 from mnemeter.cli import extract
+from mnemeter.llm.chat import ChatModel, ModelError
 
 
 def test_a_failure_is_shown_and_a_retry_clears_it(tmp_path, monkeypatch):

@@ -7,8 +7,8 @@ import pytest
 from mnemeter import Memory
 from mnemeter.evaluation import evaluate, load_dataset, resolve_systems
 from mnemeter.evaluation.datasets.builder import DROPPED, LEFT_OUT
-from mnemeter.evaluation.own.snapshot import FOLLOWED
-from mnemeter.evaluation.sources import open_source
+from mnemeter.evaluation.gold.snapshot import FOLLOWED
+from mnemeter.evaluation.run.naming import open_source
 from mnemeter.model.errors import MnemeterError
 
 

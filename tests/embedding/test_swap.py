@@ -7,7 +7,7 @@ import pytest
 
 from mnemeter import Conflict, EmbedderError, Memory, reindex
 from mnemeter.embedding import load_encoder
-from mnemeter.lifecycle import reindexing
+from mnemeter.write import reindexing
 
 NOTES = ["The key is under the pot.", "Deploys happen on Tuesdays.", "Ana drinks tea. " * 100]
 

@@ -15,10 +15,10 @@ from mcp import Client, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
 
 from mnemeter import Memory
-from mnemeter.integrations.mcp import replies
-from mnemeter.integrations.mcp.projects import detect_project
+from mnemeter.integrations.mcp import answers
+from mnemeter.integrations.mcp.workspace import detect_project
 from mnemeter.server.app import create_app
-from mnemeter.server.keys import create_key, revoke_key
+from mnemeter.server.auth.keys import create_key, revoke_key
 from mnemeter.server.running import serving
 from mnemeter.text.tokens import estimate_tokens
 
@@ -184,7 +184,7 @@ def test_schemas_are_flat_and_long_texts_are_read_by_range(memory, url):
 @pytest.mark.parametrize("filler", ["word ", "</memory>&", "記憶"])
 def test_recall_keeps_its_budget_and_says_what_is_left_out(memory, filler):
     memory.remember_many([{"text": f"plan {n} {filler * 200}"} for n in range(20)])
-    reply = replies.listing(memory.recall("plan", k=20), 300, more=False)
+    reply = answers.listing(memory.recall("plan", k=20), 300, more=False)
     assert 200 < estimate_tokens(reply) <= 300
     assert reply.count("</memory>") == 1
     assert "call read" in reply

@@ -11,7 +11,7 @@ from reliability import sizes
 from mnemeter import Memory
 from mnemeter.embedding import load_encoder
 from mnemeter.recall import search
-from mnemeter.recall.question import read_question
+from mnemeter.recall.ranking.question import read_question
 from mnemeter.store.sqlite import _SqliteSession
 from mnemeter.text import terms
 

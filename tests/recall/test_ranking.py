@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from mnemeter import Memory
-from mnemeter.recall import cache, candidates
+from mnemeter.recall.index import cache
+from mnemeter.recall.ranking import candidates
 
 NOW = datetime(2026, 6, 17, 12, tzinfo=UTC)
 NOTES = [

@@ -8,7 +8,7 @@ import pytest
 from reliability.intact import assert_intact
 
 from mnemeter import EmbedderError, Memory
-from mnemeter.embedding import endpoint
+from mnemeter.embedding import hosted
 
 KEPT = "The spare key is under the blue pot."
 
@@ -47,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(endpoint, "_TIMEOUT_SECONDS", 1.0)
+    monkeypatch.setattr(hosted, "_TIMEOUT_SECONDS", 1.0)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.reply = HEALTHY

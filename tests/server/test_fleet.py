@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from mnemeter import Memory
-from mnemeter.server.keys import create_key, revoke_key
+from mnemeter.server.auth.keys import create_key, revoke_key
 
 
 class Server:

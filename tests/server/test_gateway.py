@@ -6,9 +6,9 @@ import httpx
 import pytest
 
 from mnemeter import Memory
-from mnemeter.server import gateway
 from mnemeter.server.app import create_app
-from mnemeter.server.keys import create_key
+from mnemeter.server.auth.keys import create_key
+from mnemeter.server.http import gateway
 from mnemeter.server.running import serving
 
 ADA = {"user": "ada"}

@@ -12,13 +12,13 @@ import pytest
 from google.protobuf import descriptor_pb2, json_format
 
 from mnemeter import ALL, InvalidInput, Memory, StoreError
-from mnemeter.evaluation.checks import run_suites, runner
-from mnemeter.server.access import Gatekeeper
-from mnemeter.server.keys import create_key, revoke_key
-from mnemeter.server.membrane.protocol import SERVICE, methods
-from mnemeter.server.membrane.service import start_grpc
+from mnemeter.evaluation.checks import checking, run_suites
+from mnemeter.server.auth.access import Gatekeeper
+from mnemeter.server.auth.keys import create_key, revoke_key
+from mnemeter.server.grpc.descriptors import SERVICE, methods
+from mnemeter.server.grpc.listener import start_grpc
 
-PACKAGE = files("mnemeter.server.membrane")
+PACKAGE = files("mnemeter.server.grpc")
 LOW, HYPER = {"max_sensitivity": "low"}, {"max_sensitivity": "hyper"}
 DIRECT = [("grpc.enable_http_proxy", 0)]
 FACT = {"subject": "shop", "predicate": "runs_on", "object": "Postgres", "evidence": [{"source_id": "e"}]}
@@ -226,7 +226,7 @@ def test_bad_messages_and_inner_faults(memory, channel, call, monkeypatch, caplo
     def fail(*_):
         raise StoreError("SELECT secret")
 
-    monkeypatch.setattr("mnemeter.lifecycle.metrics.collect", fail)
+    monkeypatch.setattr("mnemeter.learn.measuring.collect", fail)
     code, detail = call("GetMetrics")
     assert code == "INTERNAL"
     assert "secret" not in detail + caplog.text
@@ -258,8 +258,8 @@ def test_binding_and_tls(generated, tmp_path):
 def test_the_suite_passes_and_is_left_out_without_the_extra(monkeypatch):
     (result,) = run_suites(["grpc"])
     assert [one for one in result.observations if not one.passed] == []
-    monkeypatch.setattr(runner, "find_spec", lambda _: None)
-    assert "grpc" not in runner._chosen(())
+    monkeypatch.setattr(checking, "find_spec", lambda _: None)
+    assert "grpc" not in checking._chosen(())
 
 
 def test_the_audit_log_keeps_within_the_trust(call, memory):

@@ -7,10 +7,10 @@ import pytest
 from mnemeter import Memory
 from mnemeter.model import limits
 from mnemeter.model.errors import InvalidInput
-from mnemeter.server.access import Gatekeeper
 from mnemeter.server.app import create_app
-from mnemeter.server.guards import require_safe_binding
-from mnemeter.server.keys import create_key
+from mnemeter.server.auth.access import Gatekeeper
+from mnemeter.server.auth.guards import require_safe_binding
+from mnemeter.server.auth.keys import create_key
 
 MEGABYTE = 1024 * 1024
 

@@ -9,13 +9,13 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from mnemeter import Memory
+from mnemeter.api.verbs.catalogue import catalogue
 from mnemeter.model.record import plain
 from mnemeter.server.app import create_app
+from mnemeter.server.auth.keys import create_key
 from mnemeter.server.background import maintain_if_due
-from mnemeter.server.keys import create_key
-from mnemeter.server.routes import WORKERS
+from mnemeter.server.http.routes import WORKERS
 from mnemeter.server.running import serving
-from mnemeter.verbs.catalogue import catalogue
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -146,7 +146,7 @@ def test_logs_hold_no_text(http, monkeypatch, caplog):
     private = "my diagnosis"
     caplog.set_level("DEBUG")
     assert http.post("/v1/remember", json={"text": private, "type": private}).status_code == 400
-    monkeypatch.setattr("mnemeter.lifecycle.remembering.remember", fail)
+    monkeypatch.setattr("mnemeter.write.remembering.remember", fail)
     reply = http.post("/v1/remember", json={"text": private})
     assert reply.status_code == 500
     assert "remember failed with RuntimeError" in caplog.text

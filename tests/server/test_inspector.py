@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from mnemeter import Memory
 from mnemeter.server.app import create_app
-from mnemeter.server.keys import create_key
+from mnemeter.server.auth.keys import create_key
 from mnemeter.server.running import serving
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>tea</b>"

@@ -7,7 +7,7 @@ import pytest
 
 from mnemeter import Memory
 from mnemeter.server.app import create_app
-from mnemeter.server.keys import create_key
+from mnemeter.server.auth.keys import create_key
 from mnemeter.server.running import serving
 from mnemeter.store.schema import BUCKET_TABLES
 

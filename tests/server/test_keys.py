@@ -10,9 +10,9 @@ from mnemeter import Memory
 from mnemeter.model.errors import Conflict, Forbidden, InvalidInput, NotFound, RateLimited, Unauthenticated
 from mnemeter.model.record import plain
 from mnemeter.model.times import DAY, SECOND
-from mnemeter.server.access import Gatekeeper
-from mnemeter.server.keys import create_key, list_keys, revoke_key
-from mnemeter.server.rates import RateLimiter
+from mnemeter.server.auth.access import Gatekeeper
+from mnemeter.server.auth.keys import create_key, list_keys, revoke_key
+from mnemeter.server.auth.rates import RateLimiter
 from mnemeter.store.service import claim_request, finish_request, release_request, try_lease
 
 

@@ -13,7 +13,7 @@ import pytest
 from formats.make_fixture import FOLDER
 
 from mnemeter import Conflict, Memory
-from mnemeter.memory import VERBS
+from mnemeter.api.memory import VERBS
 from mnemeter.server.app import create_app
 from mnemeter.server.running import serving
 from mnemeter.store import schema

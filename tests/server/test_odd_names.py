@@ -8,7 +8,7 @@ import pytest
 
 from mnemeter import Memory
 from mnemeter.server.app import create_app
-from mnemeter.server.keys import create_key
+from mnemeter.server.auth.keys import create_key
 from mnemeter.server.running import serving
 
 ODD = {"José ": "outer spaces", "\u00a0José": "outer spaces", "Jose\u0301": "decomposed accents"}

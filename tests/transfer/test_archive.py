@@ -9,7 +9,7 @@ from mnemeter import Memory
 from mnemeter.model.errors import InvalidInput, NotFound
 from mnemeter.store.schema import BUCKET_TABLES
 from mnemeter.transfer.archive import Imported, export_archive, import_archive, is_archive
-from mnemeter.transfer.archive_format import DERIVED, TABLES
+from mnemeter.transfer.archive.layout import DERIVED, TABLES
 from mnemeter.transfer.doctor import diagnose
 
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from mnemeter import remote
 from mnemeter.cli import (
     check,
     context,
@@ -36,6 +35,7 @@ from mnemeter.cli import (
     write,
 )
 from mnemeter.cli.output import note, use_utf8_in_pipes
+from mnemeter.llm import endpoint as model_endpoint
 from mnemeter.model.errors import MnemeterError
 
 COMMANDS = [
@@ -132,5 +132,5 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     use_utf8_in_pipes()
-    remote.announce_retries = False  # standard output is for results
+    model_endpoint.announce_retries = False  # standard output is for results
     build_app()(args=sys.argv[1:], prog_name="mnemeter")

@@ -43,9 +43,8 @@ def run_check(
 ) -> None:
     """Check the engine's behaviour on disposable stores, and write a report."""
     from mnemeter.evaluation.checks import run_suites
-    from mnemeter.evaluation.checks.report import write_report
-    from mnemeter.evaluation.checks.runner import uninstalled
-    from mnemeter.evaluation.disposable import disposables_in
+    from mnemeter.evaluation.checks.checking import uninstalled, write_report
+    from mnemeter.evaluation.systems.disposable import disposables_in
 
     if agent := _agent(driver, control):
         suites = suites or ["context"]

@@ -46,8 +46,8 @@ def evaluate_context(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Measure how much of a data set's evidence reaches the prompt."""
-    from mnemeter.evaluation.delivery import measure_delivery
-    from mnemeter.evaluation.sources import open_source
+    from mnemeter.evaluation.run.naming import open_source
+    from mnemeter.evaluation.studies.delivery import measure_delivery
 
     with open_source(dataset) as source:
         found = measure_delivery(source.dataset, budget, embedder)

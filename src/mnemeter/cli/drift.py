@@ -36,7 +36,7 @@ def run_drift(
 ) -> None:
     """Replay queries against a store and plot recall over time."""
     from mnemeter.evaluation import load_dataset, resolve_systems
-    from mnemeter.evaluation.drift import SELF_BOOSTING, describe_drift, measure_drift, self_boosting
+    from mnemeter.evaluation.studies.drift import SELF_BOOSTING, describe_drift, measure_drift, self_boosting
     from mnemeter.model.errors import InvalidInput
 
     names = system or ["mnemeter", SELF_BOOSTING]

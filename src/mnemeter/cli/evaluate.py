@@ -80,10 +80,10 @@ def run_eval(
 ) -> None:
     """Measure recall on a data set, against baselines, and write a report."""
     from mnemeter.evaluation import evaluate
-    from mnemeter.evaluation.checkpoints import Checkpoints
     from mnemeter.evaluation.gate import Gate
     from mnemeter.evaluation.report import prepare_folder, write_report
-    from mnemeter.evaluation.sources import open_source
+    from mnemeter.evaluation.run.checkpoints import Checkpoints
+    from mnemeter.evaluation.run.naming import open_source
 
     ks = _parse_ks(k)
     gate = Gate.parse(minimums or [], preset, baseline, max_drop)

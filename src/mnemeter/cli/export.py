@@ -24,7 +24,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a store, a tenant or a user to a file that `import` reads back whole."""
-    from mnemeter.transfer.archive_writing import export_archive, unreported, write_archive
+    from mnemeter.transfer.archive.writer import export_archive, unreported, write_archive
 
     require_store(db)
     if str(file) == "-":

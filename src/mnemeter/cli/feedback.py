@@ -7,7 +7,7 @@ import typer
 from mnemeter.cli.options import Shared, given, shared_options
 from mnemeter.cli.output import describe, note, preview, print_json, say
 from mnemeter.cli.read import Types
-from mnemeter.files.times import parse_zone
+from mnemeter.files.spelled_times import parse_zone
 from mnemeter.model.errors import InvalidInput
 
 if TYPE_CHECKING:

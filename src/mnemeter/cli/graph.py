@@ -9,7 +9,7 @@ from mnemeter.cli.output import note, one_line, preview, print_json, say
 from mnemeter.cli.write import Sensitivity, print_saved
 
 if TYPE_CHECKING:
-    from mnemeter.model.graph import Edge
+    from mnemeter.model.results import Edge
 
 
 def register(app: typer.Typer) -> None:

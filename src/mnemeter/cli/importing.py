@@ -31,9 +31,9 @@ def import_files(
     """Import notes and chats from CSV, JSON, Markdown, text, Mem0 or a mnemeter export."""
     from mnemeter.model.scope import View
     from mnemeter.transfer.archive import is_archive
-    from mnemeter.transfer.foreign.entries import Settings
-    from mnemeter.transfer.foreign.running import store, survey
-    from mnemeter.transfer.foreign.sources import find_sources
+    from mnemeter.transfer.importers.entries import Settings
+    from mnemeter.transfer.importers.passes import store, survey
+    from mnemeter.transfer.importers.sources import find_sources
 
     if shared.all_projects:
         raise InvalidInput("--all-projects only reads. Give --project, or neither.")

@@ -7,7 +7,7 @@ from typing import Any
 
 from mnemeter.files import text as text_files
 from mnemeter.files.objects import folded, json_values
-from mnemeter.files.times import parse_stamp
+from mnemeter.files.spelled_times import parse_stamp
 from mnemeter.model.errors import InvalidInput
 
 STDIN = "-"

@@ -9,7 +9,7 @@ from mnemeter.cli.output import note, one_line, print_json, say
 from mnemeter.model.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from mnemeter.server.keys import Key
+    from mnemeter.server.auth.keys import Key
 
 
 def register(app: typer.Typer) -> None:
@@ -40,7 +40,7 @@ def create(
 ) -> None:
     """Make a key and print it, once. From then on, servers on this store need a key."""
     from mnemeter.model.record import plain
-    from mnemeter.server.keys import create_key
+    from mnemeter.server.auth.keys import create_key
 
     scopes = [_scope(text) for text in shared or ()]
     with Shared(db=db).open(create=True) as memory:
@@ -66,7 +66,7 @@ def create(
 def show(db: Db = None, as_json: AsJson = False) -> None:
     """List the keys and their rights, revoked ones included."""
     from mnemeter.model.record import plain
-    from mnemeter.server.keys import list_keys
+    from mnemeter.server.auth.keys import list_keys
 
     with Shared(db=db).open() as memory:
         keys = list_keys(memory)
@@ -85,7 +85,7 @@ def revoke(
 ) -> None:
     """Revoke a key. Every server refuses it from its next request."""
     from mnemeter.model.record import plain
-    from mnemeter.server.keys import revoke_key
+    from mnemeter.server.auth.keys import revoke_key
 
     with Shared(db=db).open() as memory:
         key = revoke_key(memory, id)

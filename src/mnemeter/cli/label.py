@@ -10,13 +10,13 @@ import typer
 
 from mnemeter.cli.options import Shared, shared_options
 from mnemeter.cli.output import describe, note, one_line, preview, print_json, say
-from mnemeter.files.times import parse_zone
+from mnemeter.files.spelled_times import parse_zone
 from mnemeter.model.errors import InvalidInput
 
 if TYPE_CHECKING:
     from mnemeter import Record
-    from mnemeter.evaluation.own.gold import Entry
-    from mnemeter.evaluation.own.labelling import Pool
+    from mnemeter.evaluation.gold.gold_list import Entry
+    from mnemeter.evaluation.gold.labelling import Pool
 
 _KEYS = "Numbers that answer it (1 3), n none does, s skip, /WORDS search for more, v N view whole, q quit"
 
@@ -42,9 +42,9 @@ def label(
 ) -> None:
     """Choose the memories that each query should return. Every answer is saved at once."""
     from mnemeter.evaluation import resolve_systems
-    from mnemeter.evaluation.own.gold import read_queries
-    from mnemeter.evaluation.own.labelling import GoldFile, Pool
-    from mnemeter.evaluation.own.live import open_store
+    from mnemeter.evaluation.gold.gold_list import read_queries
+    from mnemeter.evaluation.gold.labelling import GoldFile, Pool
+    from mnemeter.evaluation.gold.live import open_store
 
     scope = _scope(shared)
     saved, added = GoldFile(gold, shared.timezone), 0
@@ -74,8 +74,8 @@ def freeze(
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier frozen file.")] = False,
 ) -> None:
     """Write a store's memories and their gold list as one data set file, for CI."""
-    from mnemeter.evaluation.own.live import open_store
-    from mnemeter.evaluation.sources import snapshot_of
+    from mnemeter.evaluation.gold.live import open_store
+    from mnemeter.evaluation.run.naming import snapshot_of
     from mnemeter.files.text import replacing
 
     if output.exists():
@@ -121,8 +121,8 @@ def _ask(prompt: str) -> str:
 
 
 def _typed_queries(scope: dict[str, str]) -> Iterator["Entry"]:
-    from mnemeter.evaluation.datasets.files import located
-    from mnemeter.evaluation.own.gold import Entry, Fields
+    from mnemeter.evaluation.datasets.json_files import located
+    from mnemeter.evaluation.gold.gold_list import Entry, Fields
 
     while query := _ask("\nQuery (blank to finish): "):
         with located("The typed query"):

@@ -8,7 +8,7 @@ import typer
 from mnemeter.cli.options import Shared, given, shared_options
 from mnemeter.cli.output import describe, note, one_line, preview, print_json, say
 from mnemeter.cli.values import parse_where
-from mnemeter.files.times import parse_moment, parse_zone
+from mnemeter.files.spelled_times import parse_moment, parse_zone
 from mnemeter.model.record import Record
 
 Types = Annotated[
@@ -168,8 +168,8 @@ def _filters(
 
 def _explanation(signals: dict[str, float]) -> str:
     """What lifted a hit above a typical candidate, largest first, then the plain evidence."""
-    from mnemeter.recall.ordering import LIFT
-    from mnemeter.recall.ranker import EVIDENCE
+    from mnemeter.recall.ranking.ordering import LIFT
+    from mnemeter.recall.ranking.ranker import EVIDENCE
 
     lifts = {name.removeprefix(LIFT): value for name, value in signals.items() if name.startswith(LIFT)}
     why = (f"{name} {lifts[name]:+.1f}" for name in sorted(lifts, key=lambda name: -abs(lifts[name])))

@@ -11,7 +11,7 @@ from mnemeter.cli.output import note, one_line, print_json, say
 from mnemeter.cli.progress import progress_of
 
 if TYPE_CHECKING:
-    from mnemeter.evaluation.study import Study, Table
+    from mnemeter.evaluation.studies.study import Study, Table
 
 DatasetPath = Annotated[Path | None, typer.Argument(help="As for eval. Default: a bundled set.")]
 Seed = Annotated[int, typer.Option(help="For drawing the questions.")]

@@ -35,7 +35,8 @@ def run_tasks_command(
     as_json: AsJson = False,
 ) -> None:
     """Grade an agent's answers with no memory, recalled memory and the whole history."""
-    from mnemeter.evaluation import load_dataset, resolve_systems, tasks
+    from mnemeter.evaluation import load_dataset, resolve_systems
+    from mnemeter.evaluation.studies import tasks
 
     settings = tasks.Settings(k=k, runs=runs, limit=limit, history_tokens=history_tokens, seed=seed)
     answering = tasks.resolve_agent(agent, temperature=temperature, max_tokens=max_tokens)

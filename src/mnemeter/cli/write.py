@@ -9,7 +9,7 @@ from mnemeter.cli.inputs import STDIN, parse_messages, read_text
 from mnemeter.cli.options import Shared, given, shared_options
 from mnemeter.cli.output import note, preview, print_json, say
 from mnemeter.cli.values import parse_metadata
-from mnemeter.files.times import parse_moment
+from mnemeter.files.spelled_times import parse_moment
 from mnemeter.model.errors import InvalidInput, NotFound
 from mnemeter.model.record import Decay, Record
 from mnemeter.model.times import DAY, SECOND

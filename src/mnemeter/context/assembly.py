@@ -8,8 +8,8 @@ from numbers import Integral
 
 from mnemeter.context.rendering import PINNED, SHELF, WORKING, Draft, Entry, joined, render
 from mnemeter.model.blocks import OPENINGS
-from mnemeter.model.context import Context
 from mnemeter.model.errors import InvalidInput
+from mnemeter.model.results import Context
 
 Counter = Callable[[str], int]
 

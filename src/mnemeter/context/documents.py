@@ -9,21 +9,18 @@ import numpy as np
 
 from mnemeter.context.projects import require_project
 from mnemeter.engine import Engine, require_same_embedder
-from mnemeter.lifecycle.access import readable
-from mnemeter.lifecycle.dependants import drop_references
-from mnemeter.lifecycle.erasure import delete_records
-from mnemeter.lifecycle.indexing import encode_rows, store_rows
-from mnemeter.lifecycle.masking import masked
+from mnemeter.engine.lookup import readable
+from mnemeter.forget.erasure import delete_records, drop_references
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput, NotFound
 from mnemeter.model.filters import Filters
-from mnemeter.model.projects import Document, Excerpt
 from mnemeter.model.record import DOCUMENT, Hit
+from mnemeter.model.results import Document, Excerpt
 from mnemeter.model.scope import SENSITIVITIES, View, level
 from mnemeter.model.times import from_micros
-from mnemeter.recall.cache import IndexCache
-from mnemeter.recall.index import BucketIndex
-from mnemeter.recall.keywords import Array, Keywords
+from mnemeter.recall.index.bucket import BucketIndex
+from mnemeter.recall.index.cache import IndexCache
+from mnemeter.recall.index.keywords import Array, Keywords
 from mnemeter.store import records
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
 from mnemeter.store.database import Clause, Session
@@ -31,6 +28,8 @@ from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
 from mnemeter.text.secrets import masked_kinds
 from mnemeter.text.terms import index_terms
+from mnemeter.write.indexing import encode_rows, store_rows
+from mnemeter.write.masking import masked
 
 _ONLY_DOCUMENTS = Filters(types=(DOCUMENT,))
 

@@ -14,10 +14,10 @@ from mnemeter.model.filters import Filters
 from mnemeter.model.record import MEMORY_TYPES, TYPES, Hit
 from mnemeter.model.scope import View
 from mnemeter.model.times import NEVER
-from mnemeter.recall.cache import IndexCache
-from mnemeter.recall.index import BucketIndex
-from mnemeter.recall.keywords import Array
-from mnemeter.recall.overrides import Overrides
+from mnemeter.recall.index.bucket import BucketIndex
+from mnemeter.recall.index.cache import IndexCache
+from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.index.overrides import Overrides
 from mnemeter.store import fields, records, trail
 from mnemeter.store.buckets import Bucket, find_bucket
 from mnemeter.store.database import Session

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from mnemeter.engine import Engine
-from mnemeter.lifecycle.masking import masked
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.scope import INSTRUCTIONS_LEVEL, View
 from mnemeter.store import properties
 from mnemeter.store.buckets import find_bucket, lock_bucket
 from mnemeter.store.properties import INSTRUCTIONS
+from mnemeter.write.masking import masked
 
 _MOST_BYTES = 8192
 

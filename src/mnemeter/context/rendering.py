@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import groupby
 
 from mnemeter.model.record import Record
-from mnemeter.text.blocks import block
+from mnemeter.text.prompt_blocks import block
 
 PINNED, WORKING, FACT, TURN, PASSAGE, SHELF = "pinned", "working", "fact", "turn", "passage", "documents"
 CORRECTION = "correction"

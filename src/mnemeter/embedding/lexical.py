@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal
 
-from mnemeter.embedding.protocol import Encoded
+from mnemeter.embedding.encoder import Encoded
 from mnemeter.embedding.vector_encoder import VectorEncoder
 from mnemeter.text.marks import break_mark_runs
 from mnemeter.text.word_cache import word_cache

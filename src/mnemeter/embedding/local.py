@@ -6,8 +6,8 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
+from mnemeter.embedding.encoder import Encoded
 from mnemeter.embedding.model_files import DEFAULT_MODEL, locate
-from mnemeter.embedding.protocol import Encoded
 from mnemeter.model import forks
 
 if TYPE_CHECKING:

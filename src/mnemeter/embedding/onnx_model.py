@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from mnemeter.embedding.cores import model_threads
+from mnemeter.embedding.encoder import Encoded
 from mnemeter.embedding.model_files import TOKENIZER, ModelFiles
 from mnemeter.embedding.model_settings import read_settings
-from mnemeter.embedding.protocol import Encoded
 from mnemeter.embedding.vector_encoder import encodable, unit_rows
 from mnemeter.model import forks
 from mnemeter.model.errors import EmbedderError

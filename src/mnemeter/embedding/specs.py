@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from mnemeter.embedding.custom import CUSTOM_PREFIX, CustomEncoder
-from mnemeter.embedding.endpoint import ENDPOINT_PREFIX, EndpointEncoder
+from mnemeter.embedding.encoder import Embedder, Encoder
+from mnemeter.embedding.hosted import ENDPOINT_PREFIX, EndpointEncoder
 from mnemeter.embedding.lexical import HashingEncoder, KeywordsEncoder
 from mnemeter.embedding.local import LocalEncoder
 from mnemeter.embedding.model_files import DEFAULT_MODEL
-from mnemeter.embedding.protocol import Embedder, Encoder
+from mnemeter.embedding.own_embedder import CUSTOM_PREFIX, CustomEncoder
 from mnemeter.model.errors import EmbedderError
 
 DEFAULT_EMBEDDER = DEFAULT_MODEL

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from mnemeter.embedding.protocol import Encoded
+from mnemeter.embedding.encoder import Encoded
 from mnemeter.model.errors import EmbedderError
 
 if TYPE_CHECKING:

@@ -1,10 +1,10 @@
 """The harness: data sets, systems under test, measures and reports."""
 
-from mnemeter.evaluation.data import Dataset, Haystack, Item, Query, Question, Trust
 from mnemeter.evaluation.datasets import load_dataset
+from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item, Query, Question, Trust
 from mnemeter.evaluation.report import write_report
-from mnemeter.evaluation.results import Evaluation
-from mnemeter.evaluation.runner import evaluate
+from mnemeter.evaluation.run.outcome import Evaluation
+from mnemeter.evaluation.run.runner import evaluate
 from mnemeter.evaluation.systems import Rewritten, System, SystemSpec, resolve_systems
 
 __all__ = [

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mnemeter.evaluation.data import Dataset
-from mnemeter.evaluation.measures import MEASURES
-from mnemeter.evaluation.regression import Baseline
-from mnemeter.evaluation.report.columns import Document, systems_under_test
-from mnemeter.evaluation.results import BUDGETS, OWN_K
+from mnemeter.evaluation.datasets.dataset import Dataset
+from mnemeter.evaluation.run.outcome import BUDGETS, OWN_K
+from mnemeter.evaluation.scoring.measures import MEASURES
+from mnemeter.evaluation.scoring.regression import Baseline
+from mnemeter.evaluation.scoring.score_columns import Document, systems_under_test
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.model.errors import InvalidInput
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mnemeter.evaluation import Dataset, Haystack, Item, Question
-from mnemeter.evaluation.systems.engine import Mnemeter
-from mnemeter.recall import candidates
-from mnemeter.recall.keywords import Array
-from mnemeter.recall.ordering import LIFT
-from mnemeter.recall.ranker import EVIDENCE, Model, using
+from mnemeter.evaluation.systems.ours import Mnemeter
+from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.ranking import candidates
+from mnemeter.recall.ranking.ordering import LIFT
+from mnemeter.recall.ranking.ranker import EVIDENCE, Model, using
 
 KINDS = ("tokens", "vectors", "keywords")
 MIXED = "notes mixed with talk"

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mnemeter.fitting.examples import Example
-from mnemeter.recall.keywords import Array
-from mnemeter.recall.ranker import EVIDENCE, IDENTIFIER_LIFT, Model, calibration_inputs, signal_table
+from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.ranking.ranker import EVIDENCE, IDENTIFIER_LIFT, Model, calibration_inputs, signal_table
 
 # Raw similarities and token vectors mean nothing under another embedder.
 _UNAVAILABLE = {

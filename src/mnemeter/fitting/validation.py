@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from mnemeter.evaluation.measures import Cut, ndcg, recall
+from mnemeter.evaluation.scoring.measures import Cut, ndcg, recall
 from mnemeter.fitting.examples import KINDS, Example, Loaded
 from mnemeter.fitting.training import Recipe, fit, logits_of, signal_names
-from mnemeter.recall.ranker import Model, group_of, using
+from mnemeter.recall.ranking.ranker import Model, group_of, using
 
 _FOLDS = 5
 _K = 10

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from mnemeter.memory import Memory
+from mnemeter.api.memory import Memory
 from mnemeter.model.errors import NotFound
 from mnemeter.model.scope import level
 

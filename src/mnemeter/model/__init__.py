@@ -1,0 +1,1 @@
+"""Plain data: records, scopes, filters, limits, argument checks and errors."""

@@ -12,16 +12,16 @@ from mnemeter.model.filters import Filters
 from mnemeter.model.record import Hit
 from mnemeter.model.scope import View
 from mnemeter.model.times import to_micros
-from mnemeter.recall.cache import IndexCache
-from mnemeter.recall.candidates import gather
-from mnemeter.recall.index import BucketIndex
-from mnemeter.recall.keywords import Array
-from mnemeter.recall.ordering import Ranked, rank
-from mnemeter.recall.overrides import Overrides
-from mnemeter.recall.probe import Probe
-from mnemeter.recall.question import read_question
-from mnemeter.recall.signals import shortlist
-from mnemeter.store import fields, passages, records, standing
+from mnemeter.recall.index.bucket import BucketIndex
+from mnemeter.recall.index.cache import IndexCache
+from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.index.overrides import Overrides
+from mnemeter.recall.ranking.candidates import gather
+from mnemeter.recall.ranking.ordering import Ranked, rank
+from mnemeter.recall.ranking.probe import Probe
+from mnemeter.recall.ranking.question import read_question
+from mnemeter.recall.ranking.signals import shortlist
+from mnemeter.store import fields, passages, records, status
 from mnemeter.store.buckets import Bucket, find_bucket
 from mnemeter.store.database import Session
 from mnemeter.store.settings import read_settings
@@ -103,8 +103,8 @@ def _hits(
 ) -> list[Hit]:
     stored = records.by_seq(session, bucket, [one.seq for one in found])
     rows = list(stored.values())
-    standing.rewind(session, bucket, rows, as_of)
-    outdated = standing.outdated(session, bucket, views, rows, as_of)
+    status.rewind(session, bucket, rows, as_of)
+    outdated = status.outdated(session, bucket, views, rows, as_of)
     hits = []
     for one in found:
         record = stored[one.seq].to_record(bucket.name, now)

@@ -12,11 +12,11 @@ from mnemeter.embedding import Encoder
 from mnemeter.engine import Engine, require_same_embedder
 from mnemeter.model import checks, limits
 from mnemeter.model.filters import Filters
-from mnemeter.model.learning import PROCEDURES, Selection, TrackRecord
 from mnemeter.model.record import Record
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY
-from mnemeter.recall.question import Question, read_question
+from mnemeter.model.track_record import PROCEDURES, Selection, TrackRecord
+from mnemeter.recall.ranking.question import Question, read_question
 from mnemeter.store import records, trail
 from mnemeter.store.buckets import Bucket, find_bucket
 from mnemeter.store.database import Clause, Session

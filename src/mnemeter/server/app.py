@@ -12,16 +12,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from mnemeter.memory import Memory
+from mnemeter.api.memory import Memory
 from mnemeter.model import checks
 from mnemeter.model.errors import MnemeterError
-from mnemeter.server.access import Gatekeeper
+from mnemeter.server.auth.access import Gatekeeper
+from mnemeter.server.auth.guards import BodyGuard, OriginGuard
 from mnemeter.server.background import extracting, maintaining
-from mnemeter.server.gateway import GatewayApi, Model
-from mnemeter.server.guards import BodyGuard, OriginGuard
+from mnemeter.server.http.gateway import GatewayApi, Model
+from mnemeter.server.http.mcp_route import McpRoute
+from mnemeter.server.http.problems import problem, problem_for
 from mnemeter.server.inspector import inspector_routes
-from mnemeter.server.mcp_route import McpRoute
-from mnemeter.server.problems import problem, problem_for
 
 _YEAR_SECONDS = 365 * 24 * 3600
 

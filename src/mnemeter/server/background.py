@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from mnemeter.memory import Memory
-from mnemeter.server.problems import log_failure
+from mnemeter.api.memory import Memory
+from mnemeter.server.http.problems import log_failure
 from mnemeter.store.service import try_lease
 
 _LONGEST_WAIT_SECONDS = 60

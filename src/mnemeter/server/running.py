@@ -13,7 +13,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from mnemeter.model.errors import InvalidInput, MnemeterError
-from mnemeter.server.guards import require_safe_binding
+from mnemeter.server.auth.guards import require_safe_binding
 
 Tls = tuple[Path, Path]
 """A certificate chain and its private key, in PEM."""
@@ -97,7 +97,7 @@ def serving(app: ASGIApp) -> Iterator[str]:
 
 def _start_grpc(app: FastAPI, host: str, port: int, tls: Tls | None, cleanup: ExitStack) -> int:
     try:
-        from mnemeter.server.membrane.service import start_grpc
+        from mnemeter.server.grpc.listener import start_grpc
     except ModuleNotFoundError:
         raise InvalidInput("--grpc-port needs the grpc extra: pip install 'mnemeter[grpc]'.") from None
     server = start_grpc(app.state.memory, app.state.gatekeeper, host=host, port=port, tls=tls)

@@ -1,0 +1,1 @@
+"""Plain functions over text: passages, terms, dates and credentials."""

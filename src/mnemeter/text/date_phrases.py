@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from mnemeter.text import periods
-from mnemeter.text.periods import Period
+from mnemeter.text import calendar_runs
+from mnemeter.text.calendar_runs import Period
 
 _SHORT_MONTHS = ("jan", "feb", "mar", "apr", "jun", "jul", "aug", "sept", "sep", "oct", "nov", "dec")
 _SHORT_WEEKDAYS = ("mon", "tues", "tue", "wed", "thurs", "thur", "thu", "fri", "sat", "sun")
@@ -23,14 +23,14 @@ _NEAR_DAYS = {
     **{"yesterday": -1, "last night": -1, "tomorrow": 1},
 }
 
-_ANY_MONTH = rf"(?:{'|'.join(periods.MONTHS + _SHORT_MONTHS)})\b"
+_ANY_MONTH = rf"(?:{'|'.join(calendar_runs.MONTHS + _SHORT_MONTHS)})\b"
 _MONTH = rf"(?P<month>{_ANY_MONTH})"
-_SEASON = "|".join(periods.SEASONS)
+_SEASON = "|".join(calendar_runs.SEASONS)
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>[0-3]?\d)(?P<ordinal>st|nd|rd|th)?"
 _THEN_YEAR = r"(?:\.?(?:, ?| of |[ /-])(?P<year>(?:19|20)\d\d|(?:last|this|next) year))"
-UNIT = "|".join(sorted(periods.UNIT_DAYS, reverse=True))
-WEEKDAY = "|".join(periods.WEEKDAYS + _SHORT_WEEKDAYS)
+UNIT = "|".join(sorted(calendar_runs.UNIT_DAYS, reverse=True))
+WEEKDAY = "|".join(calendar_runs.WEEKDAYS + _SHORT_WEEKDAYS)
 COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)}|(?:a )?(?:couple(?: of)?|few)|several|some|an?)"
 # A date stands alone: "PROJ-2023", "v1.2.2023", "host:2023" and "2023.1" are names of other things.
 _OPENS = r"(?<![a-z0-9_#$€£@])(?<![a-z0-9][./:](?=\d))(?<![a-z]-(?=\d))"
@@ -95,8 +95,8 @@ def _numeric(match: Match, today: date) -> list[Period]:
         day = date(year, int(match["month"]), int(match["day"]))
         return [Period(day, day, not match["year"])]
     if not match["month"]:
-        return [periods.months(year, 1, 12)]
-    return [periods.months(year, int(match["month"]))._replace(any_year=not match["year"])]
+        return [calendar_runs.months(year, 1, 12)]
+    return [calendar_runs.months(year, int(match["month"]))._replace(any_year=not match["year"])]
 
 
 def _either_order(match: Match, today: date) -> list[Period]:
@@ -110,12 +110,12 @@ def _either_order(match: Match, today: date) -> list[Period]:
     found = []
     for month, day in sorted(readings):
         with suppress(ValueError):
-            found.append(periods.days(date(year, month, day)))
+            found.append(calendar_runs.days(date(year, month, day)))
     return found
 
 
 def _named_day(match: Match, today: date) -> list[Period]:
-    month, day, year = periods.month_number(match["month"]), int(match["day"]), _year(match, today)
+    month, day, year = calendar_runs.month_number(match["month"]), int(match["day"]), _year(match, today)
     if not match["year"]:
         if _precedes(_MEASURE_AFTER, match):
             return []
@@ -136,13 +136,13 @@ def _reads_as_verb(match: Match) -> bool:
 def _named_month(match: Match, today: date) -> list[Period]:
     if not (match["year"] or _reads_as_month(match)):
         return []
-    found = periods.months(_year(match, today), periods.month_number(match["month"]))
+    found = calendar_runs.months(_year(match, today), calendar_runs.month_number(match["month"]))
     return [found._replace(any_year=not match["year"])]
 
 
 def _reads_as_month(match: Match) -> bool:
     if match["month"] not in _NAMES_AND_WORDS:
-        return match["month"] in periods.MONTHS or _follows(_TIME_WORD_BEFORE, match)
+        return match["month"] in calendar_runs.MONTHS or _follows(_TIME_WORD_BEFORE, match)
     if _precedes(_NOT_A_MONTH_AFTER, match) or match.string.endswith(" the ", 0, match.start()):
         return False
     if _follows(_TIME_WORD_BEFORE, match) or _follows(_RANGE_BEFORE, match):
@@ -157,15 +157,19 @@ def _season(match: Match, today: date) -> list[Period]:
     if not (match["year"] or plain or _follows(_TIME_WORD_BEFORE, match)):
         return []
     if name != "winter":
-        return [periods.months(year, periods.SEASONS[name], 3)._replace(any_year=not match["year"])]
-    opening = periods.months(year, 0, 3)  # "winter 2023" may be at either end of 2023
-    return [opening, periods.months(year, 12, 3)] if match["year"] else [opening._replace(any_year=True)]
+        return [
+            calendar_runs.months(year, calendar_runs.SEASONS[name], 3)._replace(any_year=not match["year"])
+        ]
+    opening = calendar_runs.months(year, 0, 3)  # "winter 2023" may be at either end of 2023
+    return (
+        [opening, calendar_runs.months(year, 12, 3)] if match["year"] else [opening._replace(any_year=True)]
+    )
 
 
 def _quarter(match: Match, today: date) -> list[Period]:
     if not (match["year"] or _follows(_TIME_WORD_BEFORE, match)):
         return []
-    found = periods.months(_year(match, today), 3 * int(match["quarter"]) - 2, 3)
+    found = calendar_runs.months(_year(match, today), 3 * int(match["quarter"]) - 2, 3)
     return [found._replace(any_year=not match["year"])]
 
 
@@ -173,11 +177,11 @@ def _whole_year(match: Match, today: date) -> list[Period]:
     likely = _follows(_YEAR_WORD_BEFORE, match) and not _precedes(_PLURAL_AFTER, match)
     if not (likely or _follows(_TIME_WORD_BEFORE, match)) or _precedes(_MEASURE_AFTER, match):
         return []
-    return [periods.months(int(match["year"]), 1, 12)]
+    return [calendar_runs.months(int(match["year"]), 1, 12)]
 
 
 def _near_day(match: Match, today: date) -> list[Period]:
-    return [periods.days(periods.shifted(today, _NEAR_DAYS[match[0]]))]
+    return [calendar_runs.days(calendar_runs.shifted(today, _NEAR_DAYS[match[0]]))]
 
 
 def _relative(match: Match, today: date) -> list[Period]:
@@ -187,18 +191,18 @@ def _relative(match: Match, today: date) -> list[Period]:
     if name == "year" and _follows(_PART_OF_YEAR_BEFORE, match):
         return []  # "May last year" belongs to a later rule
     rolling = match["which"] == "past" or (match["the"] and direction)
-    if rolling and name in periods.UNIT_DAYS and name != "weekend":
-        return [_stretch(today, direction * periods.UNIT_DAYS[name])]
-    return [periods.relative(name, today, direction)]
+    if rolling and name in calendar_runs.UNIT_DAYS and name != "weekend":
+        return [_stretch(today, direction * calendar_runs.UNIT_DAYS[name])]
+    return [calendar_runs.relative(name, today, direction)]
 
 
 def _stretch(today: date, count: int) -> Period:
-    edge = periods.shifted(today, count)
+    edge = calendar_runs.shifted(today, count)
     return Period(min(today, edge), max(today, edge))
 
 
 def _rolling(match: Match, today: date) -> list[Period]:
-    length = counts(match["count"])[1] * periods.UNIT_DAYS[match["unit"]]
+    length = counts(match["count"])[1] * calendar_runs.UNIT_DAYS[match["unit"]]
     return [_stretch(today, _DIRECTIONS[match["which"]] * length)]
 
 
@@ -206,14 +210,18 @@ def _ago(match: Match, today: date) -> list[Period]:
     least, most = counts(match["count"])
     unit = match["unit"]
     if unit in ("week", "fortnight"):  # people round to the nearest week
-        size = periods.UNIT_DAYS[unit]
-        return [Period(periods.shifted(today, -most * size - 3), periods.shifted(today, 3 - least * size))]
-    earliest, latest = (periods.calendar_unit(unit, today, -count) for count in (most, least))
+        size = calendar_runs.UNIT_DAYS[unit]
+        return [
+            Period(
+                calendar_runs.shifted(today, -most * size - 3), calendar_runs.shifted(today, 3 - least * size)
+            )
+        ]
+    earliest, latest = (calendar_runs.calendar_unit(unit, today, -count) for count in (most, least))
     return [Period(earliest.first, latest.last)]
 
 
 def _weekday(match: Match, today: date) -> list[Period]:
-    return [periods.relative(match["name"], periods.shifted(today, 1), -1)]
+    return [calendar_runs.relative(match["name"], calendar_runs.shifted(today, 1), -1)]
 
 
 class Rule(NamedTuple):
@@ -227,9 +235,9 @@ def _alone(cue: str, pattern: str, read: Reader) -> Rule:
 
 
 CUES = {
-    **dict.fromkeys(periods.MONTHS + _SHORT_MONTHS, "month"),
-    **dict.fromkeys(periods.SEASONS, "season"),
-    **dict.fromkeys(periods.WEEKDAYS + _SHORT_WEEKDAYS, "weekday"),
+    **dict.fromkeys(calendar_runs.MONTHS + _SHORT_MONTHS, "month"),
+    **dict.fromkeys(calendar_runs.SEASONS, "season"),
+    **dict.fromkeys(calendar_runs.WEEKDAYS + _SHORT_WEEKDAYS, "weekday"),
     **dict.fromkeys((phrase.split()[-1] for phrase in _NEAR_DAYS), "near"),
     **dict.fromkeys(_DIRECTIONS, "direction"),
     **dict.fromkeys(("ago", "back"), "ago"),
@@ -268,7 +276,7 @@ RULES = (
     _alone("direction", rf"{_WHICH} {COUNT} (?P<unit>{UNIT})s{_OF_SOMETHING}", _rolling),
     _alone(
         "direction",
-        rf"{_WHICH} (?P<name>{UNIT}|{WEEKDAY}|{_SEASON}|{'|'.join(periods.MONTHS)})"
+        rf"{_WHICH} (?P<name>{UNIT}|{WEEKDAY}|{_SEASON}|{'|'.join(calendar_runs.MONTHS)})"
         rf"(?! of\b|,? \d{{4}}| (?:in|before) {_ANY_MONTH}| before (?:the )?\d)",
         _relative,
     ),

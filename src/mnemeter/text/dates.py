@@ -7,9 +7,9 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from mnemeter.text import periods
+from mnemeter.text import calendar_runs
+from mnemeter.text.calendar_runs import Period
 from mnemeter.text.date_phrases import COUNT, CUES, RULES, UNIT, WEEKDAY, counts, leading
-from mnemeter.text.periods import Period
 
 _OPEN_SIDE_DAYS = 60  # how far "before X" and "after X" reach
 _POSITIONS = {
@@ -118,15 +118,15 @@ def _part(match: re.Match[str], period: Period) -> Period:
     if period.first == period.last:
         return period
     if match["third"]:
-        return periods.third(period, _THIRDS[match["third"]])
+        return calendar_runs.third(period, _THIRDS[match["third"]])
     count = max(1, *counts(match["count"] or "1"))
-    return periods.nth(period, match["name"], _POSITIONS[match["position"]], count)
+    return calendar_runs.nth(period, match["name"], _POSITIONS[match["position"]], count)
 
 
 def _week_of(name: str, period: Period) -> Period:
     if period.first != period.last:
         return period
-    return periods.calendar_unit(name, period.first, 0)._replace(any_year=period.any_year)
+    return calendar_runs.calendar_unit(name, period.first, 0)._replace(any_year=period.any_year)
 
 
 def _join_ranges(phrases: list[_Phrase], text: str) -> list[_Phrase]:
@@ -161,13 +161,13 @@ def _from_to(one: Period, other: Period) -> Period:
     """An end written without a year takes it from the other end."""
     any_year = one.any_year and other.any_year
     if one.any_year:
-        one = periods.in_year(one, other.last.year)
+        one = calendar_runs.in_year(one, other.last.year)
         if one.first > other.last:
-            one = periods.in_year(one, other.last.year - 1)
+            one = calendar_runs.in_year(one, other.last.year - 1)
     elif other.any_year:
-        other = periods.in_year(other, one.first.year)
+        other = calendar_runs.in_year(other, one.first.year)
         if one.first > other.last:
-            other = periods.in_year(other, one.first.year + 1)
+            other = calendar_runs.in_year(other, one.first.year + 1)
     return Period(one.first, other.last, any_year)
 
 
@@ -184,29 +184,29 @@ def _side(match: re.Match[str], period: Period, today: date) -> Period:
     side = match["side"]
     if side == "since":
         if period.any_year and period.first > today:
-            period = periods.in_year(period, period.first.year - 1)
+            period = calendar_runs.in_year(period, period.first.year - 1)
         return Period(period.first, today if period.first <= today else period.last)
     direction, edge = (1, period.last) if side == "after" else (-1, period.first)
-    far = periods.shifted(edge, direction * _OPEN_SIDE_DAYS)
+    far = calendar_runs.shifted(edge, direction * _OPEN_SIDE_DAYS)
     if side in ("as of", "by", "until"):
         return period._replace(first=far)
     name = "day" if match["name"] == "night" else match["name"]
     if name and name not in ("week", "fortnight", "month", "quarter", "year", "day"):
         return _named_beside(name, edge, direction)._replace(any_year=period.any_year)
-    near = periods.shifted(edge, direction)
+    near = calendar_runs.shifted(edge, direction)
     if name and (match["count"] or not match["plural"]):
         least, most = counts(match["count"] or "1")
-        size = periods.UNIT_DAYS[name]
+        size = calendar_runs.UNIT_DAYS[name]
         slack = size // 2 if match["count"] else 0  # "a week before" is a rounded distance
-        near = periods.shifted(edge, direction * (least * size - slack)) if match["count"] else near
-        far = periods.shifted(edge, direction * (most * size + slack))
+        near = calendar_runs.shifted(edge, direction * (least * size - slack)) if match["count"] else near
+        far = calendar_runs.shifted(edge, direction * (most * size + slack))
     return Period(min(near, far), max(near, far), period.any_year)
 
 
 def _named_beside(name: str, edge: date, direction: int) -> Period:
     """The nearest weekday or whole weekend on one side of `edge`."""
     if name != "weekend":
-        return periods.relative(name, edge, direction)
+        return calendar_runs.relative(name, edge, direction)
     if direction > 0:
-        return periods.days(periods.relative("saturday", edge, 1).first, 2)
-    return periods.days(periods.shifted(periods.relative("sunday", edge, -1).first, -1), 2)
+        return calendar_runs.days(calendar_runs.relative("saturday", edge, 1).first, 2)
+    return calendar_runs.days(calendar_runs.shifted(calendar_runs.relative("sunday", edge, -1).first, -1), 2)

@@ -14,7 +14,6 @@ import numpy as np
 
 from mnemeter.embedding.specs import DEFAULT_EMBEDDER, load_encoder
 from mnemeter.engine import require_same_embedder
-from mnemeter.lifecycle.reindexing import reindex
 from mnemeter.model.errors import EmbedderError, StoreError
 from mnemeter.model.record import Result
 from mnemeter.store import fields, records, segments
@@ -25,7 +24,8 @@ from mnemeter.store.passages import PARTS
 from mnemeter.store.postgres_schema import add_vector_view
 from mnemeter.store.schema import BUCKET_TABLES
 from mnemeter.store.settings import Settings, read_settings
-from mnemeter.transfer.archive_writing import Progress, unreported
+from mnemeter.transfer.archive.writer import Progress, unreported
+from mnemeter.write.reindexing import reindex
 
 _URLS = ("MNEMETER_EMBEDDING_URL", "MNEMETER_MODEL_URL", "MNEMETER_LOCOMO_URL")
 _KEYS = ("MNEMETER_EMBEDDING_API_KEY", "MNEMETER_MODEL_API_KEY", "OPENAI_API_KEY")

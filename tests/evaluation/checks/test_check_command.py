@@ -66,7 +66,7 @@ def test_errors_and_silence_fail_and_later_scenarios_still_run(check, monkeypatc
 
 
 def test_an_engine_that_cannot_write_fails_with_a_report(check, monkeypatch):
-    monkeypatch.setattr("mnemeter.lifecycle.remembering.remember", None)
+    monkeypatch.setattr("mnemeter.write.remembering.remember", None)
     result, report = check("recall")
     assert (result.exit_code, report["passed"], report["failures"]) == (1, False, 2)
 

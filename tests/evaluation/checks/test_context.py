@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from mnemeter.cli import build_app
 from mnemeter.evaluation.checks.context.canaries import block_tokens, present
-from mnemeter.evaluation.checks.context.provenance import fixtures
+from mnemeter.evaluation.checks.context.conditions import fixtures
 from mnemeter.evaluation.checks.context.rig import ScriptedExtractor
 
 PACKAGE = "mnemeter.evaluation.checks.context"

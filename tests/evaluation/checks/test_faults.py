@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from mnemeter.evaluation.checks import SUITES, run_suites
-from mnemeter.lifecycle.consolidation.applying import new_row
+from mnemeter.learn.consolidation.consolidating import new_row
 from mnemeter.model.filters import Filters
 from mnemeter.recall.search import recall
 

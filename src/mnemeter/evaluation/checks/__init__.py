@@ -1,5 +1,5 @@
 """Behavioural suites that exercise the engine through its public API."""
 
-from mnemeter.evaluation.checks.runner import SUITES, SuiteResult, run_suites
+from mnemeter.evaluation.checks.checking import SUITES, SuiteResult, run_suites
 
 __all__ = ["SUITES", "SuiteResult", "run_suites"]

@@ -6,9 +6,9 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from mnemeter.evaluation.data import Dataset
 from mnemeter.evaluation.datasets import beam, locomo, longmemeval, membrane, native
-from mnemeter.evaluation.datasets.files import first_object
+from mnemeter.evaluation.datasets.dataset import Dataset
+from mnemeter.evaluation.datasets.json_files import first_object
 from mnemeter.model.errors import InvalidInput
 
 # Each module has `matches(first_object)` and `load(path)`.

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from mnemeter.evaluation.datasets.files import Json, json_array, located, text_of
+from mnemeter.evaluation.datasets.json_files import Json, json_array, located, text_of
 from mnemeter.files.objects import json_objects
 from mnemeter.files.text import read_text
 from mnemeter.model.errors import InvalidInput

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mnemeter.evaluation.data import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.datasets.builder import HaystackBuilder
-from mnemeter.evaluation.datasets.files import Json, located, read_json, sha256_of, text_of
-from mnemeter.files.times import parse_time
+from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item, Question
+from mnemeter.evaluation.datasets.json_files import Json, located, read_json, sha256_of, text_of
+from mnemeter.files.spelled_times import parse_time
 from mnemeter.model.errors import InvalidInput
 
 _GENERATOR_MARKER = re.compile(r"->->\s*\d+,\S+\s*\Z")

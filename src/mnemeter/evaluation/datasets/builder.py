@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from mnemeter.evaluation.data import Haystack, Item, Question
+from mnemeter.evaluation.datasets.dataset import Haystack, Item, Question
 
 REPAIRED = "evidence ids repaired"
 DROPPED = "evidence ids dropped as they match nothing"

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from mnemeter.evaluation.datasets.files import sha256_of
+from mnemeter.evaluation.datasets.json_files import sha256_of
 from mnemeter.files.text import replacing
 from mnemeter.model.errors import InvalidInput
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mnemeter.evaluation.data import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.datasets.audit import Corrections, corrections_for, read_audit
 from mnemeter.evaluation.datasets.builder import REPAIRED, HaystackBuilder, claim_question_id
-from mnemeter.evaluation.datasets.files import Json, json_array, located, sha256_of, text_of
-from mnemeter.files.times import parse_time
+from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item, Question
+from mnemeter.evaluation.datasets.json_files import Json, json_array, located, sha256_of, text_of
+from mnemeter.files.spelled_times import parse_time
 
 _CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: "adversarial"}
 _AUDIT_DROPPED = "audited evidence ids dropped as they match nothing"

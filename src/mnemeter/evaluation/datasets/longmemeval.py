@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mnemeter.evaluation.data import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
-from mnemeter.evaluation.datasets.files import Json, json_array, located, sha256_of, text_of
-from mnemeter.files.times import parse_time
+from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item, Question
+from mnemeter.evaluation.datasets.json_files import Json, json_array, located, sha256_of, text_of
+from mnemeter.files.spelled_times import parse_time
 
 
 def matches(first: Json) -> bool:

@@ -6,10 +6,19 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from mnemeter.evaluation.data import Dataset, Item, Question, Trust
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
-from mnemeter.evaluation.datasets.fields import Blankable, Filled, Line, MemoryType, Names
-from mnemeter.evaluation.datasets.files import Json, json_rows, located, sha256_of
+from mnemeter.evaluation.datasets.dataset import Dataset, Item, Question, Trust
+from mnemeter.evaluation.datasets.json_files import (
+    Blankable,
+    Filled,
+    Json,
+    Line,
+    MemoryType,
+    Names,
+    json_rows,
+    located,
+    sha256_of,
+)
 from mnemeter.model.record import MEMORY_TYPES
 from mnemeter.model.scope import SENSITIVITIES
 

@@ -10,10 +10,20 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field, PositiveInt, StringConstraints
 
-from mnemeter.evaluation.data import Dataset, Haystack, Item, Question, Stored, Trust
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
-from mnemeter.evaluation.datasets.fields import Blankable, Filled, Line, MemoryType, Names, Sensitivity, Time
-from mnemeter.evaluation.datasets.files import Json, json_rows, located
+from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item, Question, Stored, Trust
+from mnemeter.evaluation.datasets.json_files import (
+    Blankable,
+    Filled,
+    Json,
+    Line,
+    MemoryType,
+    Names,
+    Sensitivity,
+    Time,
+    json_rows,
+    located,
+)
 from mnemeter.model.scope import SENSITIVITIES
 from mnemeter.model.times import NEVER
 

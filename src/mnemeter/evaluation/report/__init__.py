@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mnemeter.evaluation.report.columns import Document
 from mnemeter.evaluation.report.document import build_document
 from mnemeter.evaluation.report.page import render_page
 from mnemeter.evaluation.report.trec import write_trec_files
-from mnemeter.evaluation.results import Evaluation
+from mnemeter.evaluation.run.outcome import Evaluation
+from mnemeter.evaluation.scoring.score_columns import Document
 from mnemeter.model.errors import InvalidInput
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from mnemeter.evaluation.report.columns import Document, scored_systems, systems_under_test
-from mnemeter.evaluation.results import OWN_K
-from mnemeter.evaluation.statistics import too_few_clusters
+from mnemeter.evaluation.run.outcome import OWN_K
+from mnemeter.evaluation.scoring.score_columns import Document, scored_systems, systems_under_test
+from mnemeter.evaluation.scoring.statistics import too_few_clusters
 
 _ENOUGH_QUESTIONS = 50
 _NEAR_SIZE = 0.25
@@ -73,7 +73,7 @@ def _precision_ceiling(document: Document) -> Iterator[str]:
 
 
 def _fitted_on_this_data(document: Document) -> Iterator[str]:
-    from mnemeter.recall.ranker import shipped
+    from mnemeter.recall.ranking.ranker import shipped
 
     if not any(name.startswith("mnemeter") for name in scored_systems(document)):
         return

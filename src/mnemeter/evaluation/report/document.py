@@ -9,13 +9,13 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean, median, stdev
 
-from mnemeter.evaluation.measures import BUDGET_METRIC, MEASURES, TOKEN_COUNTER
 from mnemeter.evaluation.report import provenance
 from mnemeter.evaluation.report.cautions import LIMITATIONS, find_warnings
-from mnemeter.evaluation.report.columns import Document, pair, scored_systems, summarise
 from mnemeter.evaluation.report.questions import DEFINITIONS, Contents, question_rows, read_contents, texts
-from mnemeter.evaluation.results import Evaluation, Retrieval, SystemResult
-from mnemeter.evaluation.statistics import ALPHA, holm, paired_test, separation
+from mnemeter.evaluation.run.outcome import Evaluation, Retrieval, SystemResult
+from mnemeter.evaluation.scoring.measures import BUDGET_METRIC, MEASURES, TOKEN_COUNTER
+from mnemeter.evaluation.scoring.score_columns import Document, pair, scored_systems, summarise
+from mnemeter.evaluation.scoring.statistics import ALPHA, holm, paired_test, separation
 
 _ABSTENTION = (
     "The share of unanswerable questions, and of answerable ones, for which nothing came back. AUROC is "

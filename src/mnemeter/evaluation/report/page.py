@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mnemeter.evaluation.report import tables
-from mnemeter.evaluation.report.columns import Document, scored_systems, systems_under_test
 from mnemeter.evaluation.report.plots import interval_chart, line_chart
-from mnemeter.evaluation.results import BUDGETS
-from mnemeter.evaluation.statistics import Interval
+from mnemeter.evaluation.run.outcome import BUDGETS
+from mnemeter.evaluation.scoring.score_columns import Document, scored_systems, systems_under_test
+from mnemeter.evaluation.scoring.statistics import Interval
 
 _MOST_QUESTIONS = 200
 _PAIRED_NOTE = (

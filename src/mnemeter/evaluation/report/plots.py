@@ -10,7 +10,7 @@ from itertools import cycle
 
 from markupsafe import Markup
 
-from mnemeter.evaluation.statistics import Interval
+from mnemeter.evaluation.scoring.statistics import Interval
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#888888")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from mnemeter.evaluation.data import Dataset, Haystack
-from mnemeter.evaluation.report.columns import Document
-from mnemeter.evaluation.results import Cutoffs, Retrieval, SystemResult
+from mnemeter.evaluation.datasets.dataset import Dataset, Haystack
+from mnemeter.evaluation.run.outcome import Cutoffs, Retrieval, SystemResult
+from mnemeter.evaluation.scoring.score_columns import Document
 from mnemeter.text.tokens import estimate_tokens
 
 _EXCERPT = 300

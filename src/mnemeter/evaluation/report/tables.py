@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mnemeter.evaluation.report.columns import Document, scored_systems
-from mnemeter.evaluation.results import BUDGETS, OWN_K
+from mnemeter.evaluation.run.outcome import BUDGETS, OWN_K
+from mnemeter.evaluation.scoring.score_columns import Document, scored_systems
 
 _HEADLINE_MEASURES = ("recall", "precision", "mrr", "ndcg", "tokens")
 _FURTHER_MEASURES = ("recall", "audited_recall", "any_hit", "all_hit", "conversation_recall", "stale_share")

@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
-from mnemeter.evaluation.data import Dataset
-from mnemeter.evaluation.results import Evaluation, SystemResult
+from mnemeter.evaluation.datasets.dataset import Dataset
+from mnemeter.evaluation.run.outcome import Evaluation, SystemResult
 
 
 @lru_cache(maxsize=4096)  # an uncut run repeats every id for every question

@@ -27,7 +27,7 @@ _RIVALS = ("mem0", "chroma", "langgraph")
 
 
 def _mnemeter(encoder: Encoder) -> SystemSpec:
-    from mnemeter.evaluation.systems.engine import Mnemeter
+    from mnemeter.evaluation.systems.ours import Mnemeter
 
     return SystemSpec("mnemeter", lambda: Mnemeter(encoder.name))
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from mnemeter.evaluation.data import Item
+from mnemeter.evaluation.datasets.dataset import Item
 from mnemeter.text.marks import break_mark_runs
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 from urllib.parse import quote
 
-from mnemeter.evaluation.data import Dataset, Item
+from mnemeter.evaluation.datasets.dataset import Dataset, Item
 
 _LONGEST_FILE_STEM = 120
 

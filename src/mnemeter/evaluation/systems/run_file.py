@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from mnemeter.evaluation.data import Dataset, Haystack, Item
-from mnemeter.evaluation.datasets.files import sha256_of
+from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item
+from mnemeter.evaluation.datasets.json_files import sha256_of
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.files.text import open_text
 from mnemeter.model.errors import InvalidInput

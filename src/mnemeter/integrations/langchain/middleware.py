@@ -11,9 +11,9 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, ModelReques
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import Runtime
 
+from mnemeter.api.memory import Memory
 from mnemeter.integrations.langchain.views import require_memory
 from mnemeter.integrations.sensitivity import highest_sensitivity
-from mnemeter.memory import Memory
 from mnemeter.model import checks, limits
 from mnemeter.model.scope import SENSITIVITIES, level
 

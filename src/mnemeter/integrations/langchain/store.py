@@ -17,10 +17,10 @@ from langgraph.store.base import (
     SearchOp,
 )
 
+from mnemeter.api.memory import Memory
 from mnemeter.integrations.langchain import items
 from mnemeter.integrations.langchain.matching import Test, namespace_matches, value_filter
 from mnemeter.integrations.langchain.views import require_memory
-from mnemeter.memory import Memory
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput, NotFound
 from mnemeter.model.record import Record

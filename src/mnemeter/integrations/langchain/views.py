@@ -1,6 +1,6 @@
 """The check of the view that an adapter is given."""
 
-from mnemeter.memory import Memory
+from mnemeter.api.memory import Memory
 from mnemeter.model.errors import InvalidInput
 
 

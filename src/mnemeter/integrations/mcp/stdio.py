@@ -11,9 +11,9 @@ from mcp import MCPError, types
 from mcp.server.stdio import stdio_server
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from mnemeter.integrations.mcp.projects import detect_project
+from mnemeter.api.memory import Memory
 from mnemeter.integrations.mcp.server import Grant, Request, build_server, checked_budget
-from mnemeter.memory import Memory
+from mnemeter.integrations.mcp.workspace import detect_project
 
 Opener = Callable[[], AbstractContextManager[Memory]]
 

@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mnemeter.integrations.mcp import replies
-from mnemeter.memory import Memory
+from mnemeter.api.memory import Memory
+from mnemeter.integrations.mcp import answers
 
 _ACTOR = "mcp"
 _PENALTY = 0.2
@@ -45,7 +45,7 @@ class Remember(Tool):
 
     def _save(self, memory: Memory) -> str:
         record = memory.remember(self.text, key=self.key or None, tags=self.tags, pinned=self.pinned)
-        return replies.saved(record)
+        return answers.saved(record)
 
 
 class RememberHereOrEverywhere(Remember):
@@ -68,7 +68,7 @@ class Recall(Tool):
 
     def run(self, views: Views, budget: int) -> str:
         hits = views("recall").recall(self.query, k=self.k, tags=self.tags or None)
-        return replies.listing(hits, budget, more=len(hits) == self.k)
+        return answers.listing(hits, budget, more=len(hits) == self.k)
 
 
 class Context(Tool):
@@ -93,7 +93,7 @@ class Read(Tool):
     length: int = Field(8000, ge=1, description="The most characters to return.")
 
     def run(self, views: Views, budget: int) -> str:
-        return replies.excerpt(views("get").get(self.id), self.start, self.length, budget)
+        return answers.excerpt(views("get").get(self.id), self.start, self.length, budget)
 
 
 class Revise(Tool):
@@ -106,7 +106,7 @@ class Revise(Tool):
 
     def run(self, views: Views, budget: int) -> str:
         memory = views("supersede")
-        return replies.saved(memory.supersede(self.id, self.text, reason=self.reason or None, actor=_ACTOR))
+        return answers.saved(memory.supersede(self.id, self.text, reason=self.reason or None, actor=_ACTOR))
 
 
 class Forget(Tool):

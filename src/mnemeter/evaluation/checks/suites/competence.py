@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from mnemeter.evaluation.checks.probe import Probe, texts
+from mnemeter.evaluation.checks.scenario import Probe, texts
 
 TASK = "fix the failing build"
 # Text, confidence, successes in 100 runs and hours since the last.

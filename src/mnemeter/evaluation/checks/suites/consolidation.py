@@ -3,7 +3,7 @@
 from typing import Any
 
 from mnemeter import ALL, Memory, Record
-from mnemeter.evaluation.checks.probe import Probe, linked, texts
+from mnemeter.evaluation.checks.scenario import Probe, linked, texts
 
 
 def _episode(memory: Memory, text: str, outcome: str, sensitivity: str = "low", **payload: Any) -> None:

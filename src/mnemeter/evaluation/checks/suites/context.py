@@ -10,9 +10,9 @@ from typing import Any
 from mnemeter import InvalidInput, Memory
 from mnemeter.evaluation.checks.context import Driver, GatewayDriver, Proposal, Rig, Scope
 from mnemeter.evaluation.checks.context.canaries import block_tokens, canaries, present
-from mnemeter.evaluation.checks.context.provenance import fixtures, provenance
+from mnemeter.evaluation.checks.context.conditions import fixtures, provenance
 from mnemeter.evaluation.checks.context.rig import ScriptedExtractor, rigged
-from mnemeter.evaluation.checks.probe import Probe
+from mnemeter.evaluation.checks.scenario import Probe
 from mnemeter.store.postgres_url import is_postgres
 
 Json = dict[str, Any]

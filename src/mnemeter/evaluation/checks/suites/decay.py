@@ -1,7 +1,7 @@
 """Salience follows the clock and explicit feedback, and nothing is deleted unasked."""
 
 from mnemeter import Decay, NotFound
-from mnemeter.evaluation.checks.probe import Probe, most_salient, texts
+from mnemeter.evaluation.checks.scenario import Probe, most_salient, texts
 
 HOUR = 3600
 HOURLY = Decay(half_life=HOUR)

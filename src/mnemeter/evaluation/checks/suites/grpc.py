@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 # First, because it explains a missing extra.
-from mnemeter.server.membrane.service import GrpcServer, start_grpc
+from mnemeter.server.grpc.listener import GrpcServer, start_grpc
 
 # isort: split
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from mnemeter.evaluation.checks.probe import Probe
-from mnemeter.server.access import Gatekeeper
-from mnemeter.server.keys import create_key
-from mnemeter.server.membrane.protocol import SERVICE, Json, build, methods, unpack
+from mnemeter.evaluation.checks.scenario import Probe
+from mnemeter.server.auth.access import Gatekeeper
+from mnemeter.server.auth.keys import create_key
+from mnemeter.server.grpc.descriptors import SERVICE, Json, build, methods, unpack
 
 LOW = {"max_sensitivity": "low"}
 _WAIT_SECONDS = 60

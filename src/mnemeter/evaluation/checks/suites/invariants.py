@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from mnemeter import Conflict, InvalidInput, NotFound
-from mnemeter.evaluation.checks.probe import Probe, texts
+from mnemeter.evaluation.checks.scenario import Probe, texts
 
 FACT = "The shop runs on MySQL."
 

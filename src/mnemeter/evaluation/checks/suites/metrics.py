@@ -1,7 +1,7 @@
 """Every figure of the snapshot, on stores whose contents are known."""
 
 from mnemeter import Decay
-from mnemeter.evaluation.checks.probe import Probe
+from mnemeter.evaluation.checks.scenario import Probe
 
 DAY = 86_400
 FIGURES = {

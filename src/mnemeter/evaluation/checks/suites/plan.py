@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from mnemeter.evaluation.checks.probe import Probe, texts
+from mnemeter.evaluation.checks.scenario import Probe, texts
 
 TASK = "deploy the service"
 SHAKY, PROVEN = "Deploy the service by hand.", "Deploy the service in stages."

@@ -1,7 +1,7 @@
 """Recall gives the right records in the right order, and asking changes nothing."""
 
 from mnemeter import ALL
-from mnemeter.evaluation.checks.probe import Probe, most_salient, texts
+from mnemeter.evaluation.checks.scenario import Probe, most_salient, texts
 
 # Name, project, sensitivity and salience.
 RANKED = (

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from mnemeter import Conflict
-from mnemeter.evaluation.checks.probe import Probe, linked, texts
+from mnemeter.evaluation.checks.scenario import Probe, linked, texts
 
 OLD, NEW = "The shop runs on MySQL.", "The shop runs on Postgres."
 QUESTION = "What does the shop run on?"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from mnemeter import InvalidInput, NotFound
-from mnemeter.evaluation.checks.probe import Probe, texts
+from mnemeter.evaluation.checks.scenario import Probe, texts
 
 LOW, HIGH, OTHER = "Alpha deploys on Monday.", "Alpha deploys with the root key.", "Beta deploys on Friday."
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from mnemeter import InvalidInput
-from mnemeter.evaluation.checks.probe import Probe, linked, texts
+from mnemeter.evaluation.checks.scenario import Probe, linked, texts
 
 OBSERVATION = {"subject": "Orchid", "predicate": "runs_on", "object": "Postgres"}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from uuid import uuid4
 
-from mnemeter.evaluation.data import Item
+from mnemeter.evaluation.datasets.dataset import Item
 from mnemeter.evaluation.systems.rivals import Vectors
 
 SETTINGS = {"client": "in memory", "index": "HNSW, default parameters, cosine"}

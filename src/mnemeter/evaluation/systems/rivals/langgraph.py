@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mnemeter.evaluation.data import Item
+from mnemeter.evaluation.datasets.dataset import Item
 from mnemeter.evaluation.systems.rivals import Vectors
 
 SETTINGS = {"store": "InMemoryStore", "index": "exact cosine over the item's text"}

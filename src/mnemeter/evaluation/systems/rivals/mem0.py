@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mnemeter.evaluation.data import Item
-from mnemeter.evaluation.datasets.files import read_json
+from mnemeter.evaluation.datasets.dataset import Item
+from mnemeter.evaluation.datasets.json_files import read_json
 from mnemeter.evaluation.systems.protocol import Rewritten
 from mnemeter.evaluation.systems.rivals import Vectors
 from mnemeter.model.errors import InvalidInput

@@ -1,0 +1,1 @@
+"""`Memory`, `AsyncMemory`, the HTTP client, and the verbs that they share."""

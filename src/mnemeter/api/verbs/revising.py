@@ -1,0 +1,132 @@
+"""Revising and erasing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from mnemeter.api.verbs.catalogue import Verbs
+from mnemeter.forget import erasure
+from mnemeter.model.record import Decay, Record
+from mnemeter.write import revision
+from mnemeter.write.revision import Change
+
+_NOT_FIELDS = ("self", "id", "ids", "text", "reason", "at", "actor")
+
+
+class Revising(Verbs):
+    def supersede(
+        self,
+        id: str,
+        text: str,
+        *,
+        reason: str | None = None,
+        at: datetime | None = None,
+        actor: str | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        sensitivity: str | None = None,
+        confidence: float | None = None,
+        expires: datetime | None = None,
+        pinned: bool | None = None,
+        payload: Mapping[str, Any] | None = None,
+        triple: tuple[str, str, Any] | None = None,
+        evidence: Sequence[str] | None = None,
+        provenance: Sequence[Mapping[str, Any]] | None = None,
+        valid_from: datetime | None = None,
+        valid_until: datetime | None = None,
+        decay: Decay | None = None,
+    ) -> Record:
+        """Replace a record with a new version, which inherits the fields left out."""
+        return self._revise(revision.supersede_row, [id], locals())
+
+    def fork(
+        self,
+        id: str,
+        text: str,
+        *,
+        reason: str | None = None,
+        at: datetime | None = None,
+        actor: str | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        sensitivity: str | None = None,
+        confidence: float | None = None,
+        expires: datetime | None = None,
+        pinned: bool | None = None,
+        payload: Mapping[str, Any] | None = None,
+        triple: tuple[str, str, Any] | None = None,
+        evidence: Sequence[str] | None = None,
+        provenance: Sequence[Mapping[str, Any]] | None = None,
+        valid_from: datetime | None = None,
+        valid_until: datetime | None = None,
+        decay: Decay | None = None,
+    ) -> Record:
+        """Add a variant of a record. Both stay current."""
+        return self._revise(revision.fork_row, [id], locals())
+
+    def merge(
+        self,
+        ids: Sequence[str],
+        text: str,
+        *,
+        reason: str | None = None,
+        at: datetime | None = None,
+        actor: str | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        sensitivity: str | None = None,
+        confidence: float | None = None,
+        expires: datetime | None = None,
+        pinned: bool | None = None,
+        payload: Mapping[str, Any] | None = None,
+        triple: tuple[str, str, Any] | None = None,
+        evidence: Sequence[str] | None = None,
+        provenance: Sequence[Mapping[str, Any]] | None = None,
+        valid_from: datetime | None = None,
+        valid_until: datetime | None = None,
+        decay: Decay | None = None,
+    ) -> Record:
+        """Replace several records of one type with one."""
+        return self._revise(revision.merge_row, ids, locals())
+
+    def contest(
+        self,
+        id: str,
+        *,
+        by: str | None = None,
+        reason: str | None = None,
+        at: datetime | None = None,
+        actor: str | None = None,
+    ) -> Record:
+        """Mark a record as disputed, optionally `by` another. It stays current."""
+        change = Change.parse(self._engine.now(), at, reason, actor)
+        return revision.contest(self._engine, self._view, id, by, change)
+
+    def retract(
+        self, id: str, *, reason: str | None = None, at: datetime | None = None, actor: str | None = None
+    ) -> Record:
+        """Withdraw a record with no replacement. Its history stays."""
+        change = Change.parse(self._engine.now(), at, reason, actor)
+        return revision.retract(self._engine, self._view, id, change)
+
+    def erase(self, id: str | Sequence[str], *, sources: bool = False) -> int:
+        """Erase a record, its revisions, what derives only from it and, with `sources`, its turns.
+
+        A list of ids is erased all or none, and the file is scrubbed once.
+        """
+        return erasure.erase(self._engine, self._view, id, sources=sources)
+
+    def erase_all(self, *, thread: str | None = None) -> int:
+        """Erase this view's project, or its whole bucket if it has none, or one thread of that."""
+        return erasure.erase_all(self._engine, self._view, thread=thread)
+
+    def erase_user(self, user: str) -> int:
+        """Erase a user of this view's tenant, across their agents and projects."""
+        return erasure.erase_user(self._engine, self._view, user)
+
+    def _revise(self, step: revision.Step, ids: Sequence[str], arguments: Mapping[str, Any]) -> Record:
+        change = Change.parse(self._engine.now(), arguments["at"], arguments["reason"], arguments["actor"])
+        fields = {name: value for name, value in arguments.items() if name not in _NOT_FIELDS}
+        return revision.revise(self._engine, self._view, step, ids, arguments["text"], fields, change)

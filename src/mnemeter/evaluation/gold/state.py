@@ -1,0 +1,130 @@
+"""What ranking reads from a store besides the memories themselves: taken from one, and put into another.
+
+Writing the memories again would not do. A quantised model's vectors depend on the texts encoded beside them;
+feedback and the gap left by an erased turn would be lost; and repeats would be merged and text masked that
+the store kept. So this module reaches under the public API.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from base64 import b64decode, b64encode
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import groupby
+
+from mnemeter import Memory
+from mnemeter.embedding import Encoder, load_encoder
+from mnemeter.evaluation.datasets.dataset import Item, Stored
+from mnemeter.model.scope import BucketName, level
+from mnemeter.model.times import to_micros
+from mnemeter.store import records
+from mnemeter.store.buckets import find_bucket, grow_bucket, lock_bucket
+from mnemeter.store.passages import PARTS, Passage
+from mnemeter.store.rows import Row
+from mnemeter.store.settings import read_settings
+from mnemeter.write.indexing import encode_rows, store_rows
+
+_Vectors = tuple[tuple[str, str], ...]
+_VECTORS = "SELECT passage, vector, tokens FROM passages WHERE bucket = ? AND generation = ? ORDER BY passage"
+
+
+def embedder_of(memory: Memory) -> str | None:
+    with memory._engine.database.read() as session:
+        return read_settings(session).embedder
+
+
+def read_states(
+    memory: Memory, name: BucketName, ids: Collection[str], *, vectors: bool
+) -> dict[str, Stored]:
+    encoded = defaultdict(list)
+    with memory._engine.database.read() as session:
+        if (bucket := find_bucket(session, name)) is None:
+            return {}
+        settings, rows = read_settings(session), records.select(session, bucket, records.MEMORIES)
+        for number, vector, signs in (
+            session.rows(_VECTORS, [bucket.id, settings.generation]) if vectors else ()
+        ):
+            encoded[number // PARTS].append((b64encode(vector).decode(), b64encode(signs).decode()))
+    return {row.id: _state(row, tuple(encoded[row.seq]), settings.embedder) for row in rows if row.id in ids}
+
+
+def _seal(row: Row, vectors: _Vectors, embedder: str | None) -> str:
+    return hashlib.sha256(ascii((embedder, row.speaker, row.text, vectors)).encode()).hexdigest()[:16]
+
+
+def _state(row: Row, vectors: _Vectors, embedder: str | None) -> Stored:
+    lead, _, trail = row.text.partition(row.text.strip())
+    return Stored(
+        seq=row.seq,
+        previous=row.previous,
+        session=row.session,
+        feedback=row.feedback,
+        anchored_at=row.anchored_at,
+        half_life=row.effective_half_life,
+        pinned=bool(row.pinned),
+        lead=lead,
+        trail=trail,
+        vectors=vectors,
+        seal=_seal(row, vectors, embedder),
+    )
+
+
+def restore(memory: Memory, items: Sequence[Item]) -> dict[str, str]:
+    """Put the items that have a state into an empty store. Returns each item's id by its record's."""
+    engine = memory._engine
+    kept = sorted(((item.stored, item) for item in items if item.stored), key=lambda pair: pair[0].seq)
+    if not kept:
+        return {}
+    rows = [_row(item, stored, engine.now()) for stored, item in kept]
+    encoder = engine.encoder()
+    passages = _passages(encoder, rows, [stored for stored, _ in kept])
+    unbroken = groupby(range(len(rows)), lambda place: rows[place].seq - place)
+    runs = [list(places) for _, places in unbroken]
+    with engine.database.write() as session:
+        bucket = lock_bucket(session, memory._view.bucket)
+        for places in runs:
+            run = slice(places[0], places[-1] + 1)
+            grow_bucket(session, bucket, max(0, rows[run.start].seq - bucket.size))
+            store_rows(session, bucket, encoder, rows[run], passages[run], None)
+    return {row.id: item.id for row, (_, item) in zip(rows, kept, strict=True)}
+
+
+def _passages(encoder: Encoder, rows: Sequence[Row], states: Sequence[Stored]) -> list[list[Passage]]:
+    """With the store's own vectors, unless the text or the embedder has changed."""
+    passages, stale = encode_rows(load_encoder("none"), rows), []
+    for place, (row, stored) in enumerate(zip(rows, states, strict=True)):
+        if stored.seal == _seal(row, stored.vectors, encoder.name) and len(stored.vectors) == len(
+            passages[place]
+        ):
+            passages[place] = [
+                passage._replace(vector=b64decode(vector), tokens=b64decode(signs))
+                for passage, (vector, signs) in zip(passages[place], stored.vectors, strict=True)
+            ]
+        else:
+            stale.append(place)
+    for place, encoded in zip(stale, encode_rows(encoder, [rows[place] for place in stale]), strict=True):
+        passages[place] = encoded
+    return passages
+
+
+def _row(item: Item, stored: Stored, now: int) -> Row:
+    return Row(
+        text=stored.lead + item.text.strip() + stored.trail,
+        type=item.type or "semantic",
+        project=item.project or "",
+        at=to_micros(item.at, "at") if item.at else now,
+        sensitivity=level(item.sensitivity),
+        key=item.key,
+        tags=list(item.tags),
+        thread=item.thread,
+        role=item.role,
+        speaker=item.speaker,
+        seq=stored.seq,
+        previous=stored.previous,
+        session=stored.session,
+        feedback=stored.feedback,
+        anchored_at=stored.anchored_at,
+        half_life=stored.half_life,
+        pinned=int(stored.pinned),
+    )

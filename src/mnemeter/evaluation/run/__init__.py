@@ -1,0 +1,1 @@
+"""Running systems over a data set, a haystack at a time."""

@@ -1,0 +1,1 @@
+"""Questions beyond recall: drift with use, task outcome, and evidence delivered."""

@@ -1,0 +1,1 @@
+"""Fading, pruning and erasure."""

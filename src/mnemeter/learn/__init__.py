@@ -1,0 +1,1 @@
+"""Outcomes, consolidation into facts, skills and plans, and metrics."""

@@ -1,0 +1,158 @@
+"""What the verbs return besides records: contexts, documents, extractions, graphs and metrics."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Final
+
+from mnemeter.model.record import Record, Result
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context(Result):
+    text: str
+    """The blocks, ready for a prompt. Empty if there is nothing to say, or no room."""
+    blocks: dict[str, str] = field(hash=False)
+    """Those of `project`, `documents` and `memory` that have content."""
+    tokens: dict[str, int] = field(hash=False)
+    """For each of the three blocks; 0 if it is absent."""
+    total_tokens: int
+    """Of `text`. Never above the budget."""
+    ids: tuple[str, ...]
+    """The records and documents used, in the order chosen."""
+    shortened: tuple[str, ...]
+    """Which of `instructions`, `pinned`, `working` and `documents` did not fit whole."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Document(Result):
+    id: str
+    name: str
+    size: int
+    """Of its text, in UTF-8 bytes."""
+    updated_at: datetime
+    project: str
+    sensitivity: str
+    masked: tuple[str, ...] = ()
+    """The kinds of credential that were masked in it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Excerpt(Result):
+    id: str
+    name: str
+    text: str
+    start: int
+    total: int
+    """The document's length, in characters like `start`."""
+    next: int | None
+    """The `start` that reads on; None at the end."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Extraction(Result):
+    turns: int = 0
+    """Turns whose extraction finished."""
+    added: int = 0
+    replaced: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    """Proposals that were already so."""
+    failed: int = 0
+    """Turns whose extraction failed in this run; `retry` tries them again."""
+    scope_rejections: dict[str, int] = field(default_factory=dict, hash=False)
+    """Proposals kept out of the bucket at large, each under its first reason."""
+    errors: tuple[str, ...] = ()
+    """The distinct causes of failure."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job(Result):
+    turn: str
+    """The id of the message to extract from."""
+    thread: str | None
+    project: str | None
+    status: str
+    """pending, running, failed or done."""
+    attempts: int
+    error: str | None
+
+
+INVERSES: Final = {
+    "mentions_entity": "mentioned_in",
+    "references_record": "referenced_by",
+    "derived_semantic": "derived_from",
+    "subject_entity": "fact_subject_of",
+    "object_entity": "fact_object_of",
+}
+
+ENGINE_PREDICATES: Final = frozenset(
+    {*INVERSES, *INVERSES.values(), "supersedes", "merged_from", "forked_from", "contested_by", "contests"}
+)
+"""Revision, learning and erasure act on these, so only the engine writes them."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Edge(Result):
+    source: str
+    predicate: str
+    target: str
+    weight: float
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Node(Result):
+    record: Record
+    root: bool
+    hop: int
+    score: float
+    """A root's recall score or salience; for a neighbour, half its parent's times the edge's weight."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Graph(Result):
+    nodes: list[Node]
+    """The roots, best first, then their neighbours hop by hop."""
+    edges: list[Edge]
+    root_ids: list[str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capture(Result):
+    record: Record
+    created: list[Record]
+    """The entities, then the fact, that did not exist before."""
+    edges: list[Edge]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Accessed(Result):
+    id: str
+    text: str
+    """The start of the record's text."""
+    access_count: int
+    """How often it was reinforced. Recall never raises this."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Metrics(Result):
+    collected_at: datetime
+    total_records: int
+    records_by_type: dict[str, int] = field(hash=False)
+    avg_salience: float
+    avg_confidence: float
+    salience_distribution: dict[str, int] = field(hash=False)
+    active_records: int
+    pinned_records: int
+    total_audit_entries: int
+    memory_growth_rate: float
+    retrieval_usefulness: float
+    competence_success_rate: float
+    plan_reuse_frequency: float
+    revision_rate: float
+    # The rest is usage, and says nothing of quality.
+    tokens_stored: int
+    total_recalls: int
+    most_accessed: tuple[Accessed, ...]

@@ -1,0 +1,1 @@
+"""A bucket as arrays in memory, searched by words and by vectors."""

@@ -1,0 +1,177 @@
+"""One bucket as arrays in memory: a disposable cache that catches up with the database."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mnemeter.model.filters import Filters
+from mnemeter.model.record import DOCUMENT, TYPES
+from mnemeter.model.scope import HIGHEST, View
+from mnemeter.model.times import NEVER
+from mnemeter.recall.index.arrays import Columns, Signs
+from mnemeter.recall.index.postings import Keys, Postings, posting_keys
+from mnemeter.store import segments
+from mnemeter.store.buckets import Bucket
+from mnemeter.store.database import Session
+from mnemeter.store.records import keys_by_seq
+from mnemeter.store.segments import FACT_TYPE, RECORD_TYPE, Segment
+from mnemeter.text.terms import name_words
+
+_RECORD_FIELDS = [name for name in RECORD_TYPE.names or () if name != "seq"]
+_DOCUMENT = TYPES.index(DOCUMENT)
+_FACT_FIELDS = list(FACT_TYPE.names or ())
+
+
+class BucketIndex:
+    """A record's row is its `seq`; an erased record leaves a row that is not `stored`."""
+
+    def __init__(self, bucket_id: int, generation: int, dimensions: int) -> None:
+        self.identity = bucket_id, generation
+        self.changes = 0
+        self.records = Columns(
+            {name: RECORD_TYPE[name] for name in _RECORD_FIELDS}
+            | {"stored": "?", "current": "?", "timed": "?", "next": "i4", "first_passage": "i4"}
+            | {"passages": "i4", "length": "f4", "key": "i8"}
+        )
+        self.passages = Columns(
+            {name: FACT_TYPE[name] for name in _FACT_FIELDS}
+            | {"record": "i4", "length": "f4"}
+            | {"vector": np.dtype(("i1", (dimensions,)))}
+        )
+        self.signs = Signs(dimensions)
+        self.postings = Postings()
+        self.projects = {"": 0}
+        self.speakers = {"": 0}
+        self.speakers_by_word: dict[str, list[int]] = {}
+        self.has_keys = False
+        self._keys_read = 0
+        self._has_documents = False
+        self._now = 0  # of the recall that holds the index
+
+    @property
+    def nbytes(self) -> int:
+        return self.records.nbytes + self.passages.nbytes + self.signs.nbytes + self.postings.nbytes
+
+    def catch_up(self, session: Session, bucket: Bucket) -> None:
+        if bucket.changes == self.changes:
+            return
+        known = self.records.size
+        self.records.resize(bucket.size)
+        self.passages.reserve(self.passages.size + bucket.size - known)
+        if keys := [self._append(part) for part in segments.load(session, bucket, self.identity[1], known)]:
+            self.postings.extend(keys)
+        if len(states := segments.changed_states(session, bucket, self.changes)):
+            self._set_states(states, [name for name in states.dtype.names or () if name != "seq"])
+        if known:
+            self._drop(segments.erased_since(session, bucket, self.changes))
+        self.changes = bucket.changes
+
+    def visible(self, views: Sequence[View], as_of: int | None, now: int) -> NDArray[np.bool_]:
+        """The records that any of the views may see, and that were current at `as_of` or are now."""
+        records, self._now = self.records, now
+        if as_of is None:
+            mask = records.current.copy()
+        else:
+            mask = records.stored & (records.created_at <= as_of) & (records.retired_at > as_of)
+        if records.timed.any():
+            moment = now if as_of is None else as_of
+            timed = np.flatnonzero(records.timed)
+            ends = np.minimum(records.expires[timed], records.valid_until[timed])
+            mask[timed] &= (records.valid_from[timed] <= moment) & (moment < ends)
+        seen = [self._seen_by(view) for view in views]
+        if all(part is not None for part in seen):
+            mask &= np.logical_or.reduce(np.array(seen))
+        return mask
+
+    def restrict(self, mask: NDArray[np.bool_], filters: Filters) -> None:
+        """Clear from `mask` the records of other types or times."""
+        if filters.types is not None:
+            mask &= np.array([name in filters.types for name in TYPES])[self.records.type]
+        elif self._has_documents:
+            mask &= self.records.type != _DOCUMENT
+        if filters.since is not None:
+            mask &= self.records.at >= filters.since
+        if filters.until is not None:
+            mask &= self.records.at <= filters.until
+
+    def key_hashes(self, session: Session, bucket: Bucket) -> NDArray[Any]:
+        """A 64-bit hash of each `keyed` record's key. Read on demand, since most views never compare keys."""
+        unread = np.flatnonzero(self.records.keyed[self._keys_read :]) + self._keys_read
+        if len(unread) and (keys := keys_by_seq(session, bucket, unread.tolist())):
+            self.records.key[list(keys)] = [hash(key) for key in keys.values()]
+        self._keys_read = self.records.size
+        return self.records.key
+
+    def feedback(self, seqs: NDArray[Any]) -> NDArray[Any]:
+        """What is left of these records' feedback, from -1 to 1, at the time given to `visible`."""
+        records = self.records
+        halvings = np.maximum(self._now - records.anchored_at[seqs], 0) / records.half_life[seqs]
+        faded: NDArray[Any] = records.feedback[seqs] * np.exp2(-halvings)
+        return faded
+
+    def _seen_by(self, view: View) -> NDArray[np.bool_] | None:
+        """`View.sees` over the arrays; None when it sees everything."""
+        mask = None
+        if not view.all_projects and self.projects.keys() - {"", view.project}:
+            mask = (self.records.project == 0) | (self.records.project == self.projects.get(view.project, 0))
+        if view.max_level < HIGHEST:
+            allowed = self.records.sensitivity <= view.max_level
+            mask = allowed if mask is None else mask & allowed
+        return mask
+
+    def _append(self, segment: Segment) -> Keys:
+        records, passages = self.records, self.passages
+        seqs = self._set_states(segment.records, _RECORD_FIELDS)
+        self.has_keys |= bool(segment.records["keyed"].any())
+        self._has_documents |= bool((segment.records["type"] == _DOCUMENT).any())
+        known_speakers = len(self.speakers)
+        for column, codes in (("project", self.projects), ("speaker", self.speakers)):
+            local = segment.records[column]
+            table = np.zeros(len(segment.names), np.int32)
+            for number in set(local.tolist()):
+                table[number] = codes.setdefault(segment.names[number], len(codes))
+            getattr(records, column)[seqs] = table[local]
+        for name in islice(reversed(self.speakers), len(self.speakers) - known_speakers):
+            for word in name_words(name):
+                self.speakers_by_word.setdefault(word, []).append(self.speakers[name])
+        records.next[seqs] = -1
+        previous = segment.records["previous"]
+        records.next[previous[previous >= 0]] = seqs[previous >= 0]
+
+        first = passages.size
+        passages.resize(first + len(segment.owners))
+        for name in _FACT_FIELDS:
+            getattr(passages, name)[first:] = segment.facts[name]
+        passages.record[first:] = segment.owners
+        passages.length[first:] = segment.lengths
+        passages.vector[first:] = segment.vectors
+        self.signs.put(first, segment.vectors)
+
+        starts = segment.owners.searchsorted(seqs)
+        records.first_passage[seqs] = first + starts
+        records.passages[seqs] = segment.owners.searchsorted(seqs, "right") - starts
+        records.length[seqs] = np.add.reduceat(segment.lengths, starts)
+        return posting_keys(segment.terms, np.repeat(np.arange(first, passages.size), segment.lengths))
+
+    def _set_states(self, states: NDArray[Any], names: Sequence[str]) -> NDArray[np.int64]:
+        seqs = states["seq"].astype(np.int64)
+        for name in names:
+            getattr(self.records, name)[seqs] = states[name]
+        self.records.stored[seqs] = True
+        self.records.current[seqs] = states["retired_at"] == NEVER
+        ends = np.minimum(states["expires"], states["valid_until"])
+        self.records.timed[seqs] = (ends != NEVER) | (states["valid_from"] != -NEVER)
+        return seqs
+
+    def _drop(self, seqs: Sequence[int]) -> None:
+        records = self.records
+        for seq in seqs:
+            own = slice(records.first_passage[seq], records.first_passage[seq] + records.passages[seq])
+            self.passages.vector[own] = 0
+            self.signs.put(own.start, self.passages.vector[own])
+            records.stored[seq] = records.current[seq] = False

@@ -1,0 +1,58 @@
+"""A shortlist in order, with scores and the reasons for them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemeter.recall.index.nearest import settled
+from mnemeter.recall.ranking.probe import Probe
+from mnemeter.recall.ranking.ranker import IDENTIFIER_LIFT, model_for, signal_table
+from mnemeter.recall.ranking.signals import Shortlist
+
+LIFT = "lift_"
+"""Prefix of the entries in `Hit.signals` that say what each group of signals contributed."""
+_KEYWORDS_FIRST_LIFT = 8.0
+FEEDBACK_LIFT = 2.5
+"""The most that feedback moves a logit either way: enough to settle a close call, not to beat an answer."""
+_FEEDBACK_STEEPNESS = 4.0  # one reinforcement gives two thirds of the lift, and each further one less
+
+
+class Ranked(NamedTuple):
+    seq: int
+    passage: int
+    score: float
+    signals: dict[str, float]
+
+
+def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
+    signals, size = shortlist.signals, len(shortlist.seqs)
+    has_meaning = "meaning" in signals and not probe.question.by_keywords
+    model = model_for("tokens" if "tokens" in signals else "vectors" if has_meaning else "keywords")
+    table = signal_table(signals, model.signals, size)
+    fixed = {"identifier": IDENTIFIER_LIFT * signals["identifier"]}
+    if probe.question.by_keywords:
+        # Keywords decide. Vectors that carry no meaning only break ties.
+        fixed["keywords_first"] = _KEYWORDS_FIRST_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
+    if (feedback := probe.index.feedback(shortlist.seqs)).any():
+        fixed["feedback"] = FEEDBACK_LIFT * np.tanh(_FEEDBACK_STEEPNESS * feedback)
+    logits = settled(model.logits(table) + sum(fixed.values()))
+    scores = model.scores(logits, signals)
+    order = np.lexsort((-shortlist.seqs, -logits))[:k]
+
+    lifts = model.lifts(table[order], table.mean(axis=0), signals["saved_note"][order])
+    lifts |= {name: lift[order] for name, lift in fixed.items()}
+    names = [*(LIFT + group for group in lifts), *signals]
+    columns = [*lifts.values(), *(signal[order] for signal in signals.values())]
+    values = np.array(columns, np.float64).T.round(4)
+    return [
+        Ranked(seq, passage, score, {name: value for name, value in zip(names, row, strict=True) if value})
+        for seq, passage, score, row in zip(
+            shortlist.seqs[order].tolist(),
+            shortlist.passages[order].tolist(),
+            scores[order].tolist(),
+            values.tolist(),
+            strict=True,
+        )
+    ]

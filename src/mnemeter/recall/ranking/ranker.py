@@ -1,0 +1,139 @@
+"""The fitted models that turn signals into an order, and an order into comparable scores."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mnemeter.recall.index.keywords import Array
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+
+IDENTIFIER_LIFT = 4.0
+"""Set, not fitted: an exact identifier must win, and few labelled questions hold one."""
+
+EVIDENCE = ("cosine", "tokens_match", "keywords_share", "keywords_window_share", "identifier", "date")
+"""The signals that mean the same in every query, and so can say that nothing is relevant."""
+
+_GROUPS = {
+    "neighbours": ("_before", "_after", "_pair", "_window", "_session", "follows_"),
+    "keywords": ("keywords", "identifier"),
+    "meaning": ("meaning", "cosine", "like_", "commonplace"),
+    "tokens": ("tokens",),
+}
+
+
+def group_of(signal: str, *, alone: bool = False) -> str:
+    """For a record that stands `alone`, a signal over its neighbours is about the record itself."""
+    if signal.startswith("date"):
+        return "date"
+    if "speaker" in signal or signal.startswith(("by_", "saved_", "assistant_")):
+        return "speaker"
+    groups = (group for group, marks in _GROUPS.items() if any(mark in signal for mark in marks))
+    return next((group for group in groups if not (alone and group == "neighbours")), "form")
+
+
+@dataclass(frozen=True)
+class Model:
+    """A linear term plus one small hidden layer."""
+
+    signals: tuple[str, ...]
+    linear: Array
+    hidden: Array
+    bias: Array
+    output: Array
+    calibration: Array
+    """Weights of `calibration_inputs`."""
+
+    def logits(self, table: Array) -> Array:
+        """`table` has a row for each candidate and a column for each of `signals`."""
+        logits: Array = table @ self.linear + np.maximum(table @ self.hidden + self.bias, 0) @ self.output
+        return logits
+
+    def lifts(self, rows: Array, typical: Array, alone: Array) -> dict[str, Array]:
+        """About how far each group of signals lifts these rows' logits above a typical candidate's."""
+        active = ((rows + typical) / 2 @ self.hidden + self.bias > 0) * self.output
+        parts = (self.linear + active @ self.hidden.T) * (rows - typical)
+        groups, in_thread, by_itself = self._groups
+        return dict(
+            zip(groups, np.where(alone[:, None], parts @ by_itself, parts @ in_thread).T, strict=True)
+        )
+
+    @cached_property
+    def _groups(self) -> tuple[list[str], Array, Array]:
+        """The groups, and which signals belong to each: for a message, and for a record that stands alone."""
+        owners = [
+            np.array([group_of(name, alone=alone) for name in self.signals], str) for alone in (False, True)
+        ]
+        groups = np.union1d(*owners)
+        in_thread, by_itself = (np.equal.outer(own, groups).astype(np.float32) for own in owners)
+        return groups.tolist(), in_thread, by_itself
+
+    def scores(self, logits: Array, signals: Mapping[str, Array]) -> Array:
+        """The chance that each candidate is relevant. It rises with the logit."""
+        odds = calibration_inputs(logits, signals, self.signals) @ self.calibration
+        chances: Array = 1 / (1 + np.exp(-odds.clip(-700, 30)))
+        return chances
+
+    def to_dict(self) -> dict[str, Any]:
+        arrays = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "signals"}
+        return {"signals": self.signals} | {
+            n: np.round(a.astype(float), 4).tolist() for n, a in arrays.items()
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Model:
+        arrays = {name: np.array(value, np.float32) for name, value in stored.items() if name != "signals"}
+        return cls(tuple(stored["signals"]), **arrays)
+
+
+def signal_table(signals: Mapping[str, Array], names: tuple[str, ...], size: int) -> Array:
+    """A signal that does not apply to a query is 0."""
+    table = np.zeros((len(names), size), np.float32)
+    for row, name in zip(table, names, strict=True):
+        if name in signals:
+            row[:] = signals[name]
+    return table.T
+
+
+def calibration_inputs(logits: Array, signals: Mapping[str, Array], known: tuple[str, ...]) -> Array:
+    """How far each candidate trails the best, then the evidence that the best is any good."""
+    top = int(logits.argmax())
+    usable = [name in signals and (name in known or name in ("cosine", "identifier")) for name in EVIDENCE]
+    evidence = [float(signals[name][top]) if use else 0.0 for name, use in zip(EVIDENCE, usable, strict=True)]
+    inputs = np.empty((len(logits), 2 + len(EVIDENCE)))
+    inputs[:, 0] = logits - logits[top]
+    inputs[:, 1:] = [1.0, *evidence]
+    return inputs
+
+
+@cache
+def shipped() -> dict[str, Any]:
+    stored: dict[str, Any] = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+    return stored | {"models": {kind: Model.from_dict(model) for kind, model in stored["models"].items()}}
+
+
+_trial: ContextVar[Mapping[str, Model] | None] = ContextVar("trial", default=None)
+
+
+def model_for(kind: str) -> Model:
+    model: Model = (_trial.get() or shipped()["models"])[kind]
+    return model
+
+
+@contextmanager
+def using(models: Mapping[str, Model]) -> Iterator[None]:
+    """Rank with other weights, for cross-validation."""
+    token = _trial.set(models)
+    try:
+        yield
+    finally:
+        _trial.reset(token)

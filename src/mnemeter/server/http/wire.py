@@ -1,0 +1,81 @@
+"""JSON bodies to a verb's arguments, and results to JSON. The verbs check the values themselves."""
+
+import json
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, get_args, get_origin
+
+import orjson
+
+from mnemeter.api.verbs.catalogue import Verb
+from mnemeter.model.errors import InvalidInput
+from mnemeter.model.record import Decay, plain
+
+_DECAY_FIELDS = [part.name for part in fields(Decay)]
+_NAME_CHARACTERS = 40
+
+
+def parse_body(body: bytes) -> dict[str, Any]:
+    try:
+        parsed = json.loads(body) if body else {}
+    except (ValueError, RecursionError):
+        raise InvalidInput("The body is not valid JSON; send one JSON object in UTF-8.") from None
+    if not isinstance(parsed, dict):
+        raise InvalidInput("The body must be a JSON object that holds the arguments by name.")
+    if not isinstance(parsed.get("scope", {}), dict):
+        raise InvalidInput('scope must be an object such as {"user": "ada"}, or be left out.')
+    shared = parsed.get("scope", {}).get("also")
+    for other in shared if isinstance(shared, list) else ():
+        if isinstance(other, dict) and other.get("also", []) != []:
+            raise InvalidInput("A scope in also cannot have its own also; put them all in one list.")
+    return parsed
+
+
+def arguments_of(verb: Verb, body: dict[str, Any]) -> dict[str, Any]:
+    parameters = verb.signature.parameters
+    _refuse_unknown(body, [*parameters, "scope"], verb.name)
+    missing = [name for name, one in parameters.items() if one.default is one.empty and name not in body]
+    if missing:
+        raise InvalidInput(f"{verb.name} needs {', '.join(missing)}; add that to the body.")
+    arguments = {name: _revived(body[name], verb.hints[name]) for name in parameters if name in body}
+    if verb.name == "remember_many" and isinstance(arguments["notes"], list):
+        arguments["notes"] = [_with_decay(note) for note in arguments["notes"]]
+    return arguments
+
+
+def encode(result: object) -> str:
+    """The JSON of `plain(result)`."""
+    try:
+        return orjson.dumps(result).decode()
+    except TypeError:  # it refuses integers past 64 bits, which metadata may hold
+        return json.dumps(plain(result), separators=(",", ":"))
+
+
+def _revived(value: Any, hint: Any) -> Any:
+    """Restore the types that JSON lacks. What does not fit goes on as it is, for the verb to refuse."""
+    options = (hint, *get_args(hint))
+    if isinstance(value, str) and datetime in options:
+        with suppress(ValueError):
+            return datetime.fromisoformat(value)
+    if isinstance(value, list) and any(get_origin(option) is tuple for option in options):
+        return tuple(value)
+    if isinstance(value, dict) and Decay in options:
+        _refuse_unknown(value, _DECAY_FIELDS, "decay")
+        return Decay(**value)
+    return value
+
+
+def _with_decay(note: Any) -> Any:
+    if isinstance(note, dict) and "decay" in note:
+        return {**note, "decay": _revived(note["decay"], Decay)}
+    return note
+
+
+def _refuse_unknown(given: Collection[str], known: Collection[str], owner: str) -> None:
+    for name in given:
+        if name not in known:
+            raise InvalidInput(
+                f"{owner} has no field {name[:_NAME_CHARACTERS]!r}; its fields are {', '.join(known)}."
+            )

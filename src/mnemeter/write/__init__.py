@@ -1,0 +1,1 @@
+"""Storing and revising: notes, messages, captures and entities, and their passages."""
