@@ -1,16 +1,14 @@
 import json
 
-import typer
 from typer.testing import CliRunner
 
 from mnemeter import Memory
-from mnemeter.cli import extract
+from mnemeter.cli import build_app
 from mnemeter.llm.chat import ChatModel, ModelError
 
 
 def test_a_failure_is_shown_and_a_retry_clears_it(tmp_path, monkeypatch):
-    app, db = typer.Typer(), ["--db", str(tmp_path / "m.db")]
-    extract.register(app)
+    app, db = build_app(), ["--db", str(tmp_path / "m.db")]
     monkeypatch.setenv("MNEMETER_EXTRACTOR", "openai:scripted@http://127.0.0.1:1/v1")
     with Memory(db[1], embedder="hashing") as memory:
         memory.add_messages([{"role": "user", "content": "I like tea"}], thread="t")

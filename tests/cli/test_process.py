@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from mnemeter.cli import build_app, write
+from mnemeter.cli import build_app
+from mnemeter.cli.commands import everyday
 
 COMMAND = [sys.executable, "-m", "mnemeter"]
 
@@ -53,7 +54,7 @@ def test_ctrl_c_is_one_line(shell, monkeypatch):
     def interrupt(source):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(write, "read_text", interrupt)
+    monkeypatch.setattr(everyday, "read_text", interrupt)
     assert shell("remember", code=130).stderr == "Interrupted.\n"
 
 
@@ -63,3 +64,16 @@ def test_every_command_and_option_is_documented():
     for name, command in typer.main.get_command(build_app()).commands.items():
         options = [option for each in command.params for option in each.opts if option.startswith("-")]
         assert [word for word in (f"mnemeter {name}", *options) if word not in manual] == []
+
+
+@pytest.mark.parametrize("columns", ["50", "80", "200"])
+def test_help_has_sections_and_a_whole_sentence_for_every_command(shell, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", columns)
+    page = shell("--help").stdout
+    titles = [line for line in page.splitlines() if line.endswith(":") and line[0] != " "]
+    assert titles[:2] == ["Options:", "Everyday:"] and len(titles) > 5
+    assert page.split("Everyday:")[1].split()[0] == "remember"
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        assert f"{name} {command.help.split('. ')[0]}" in " ".join(page.split())
+    for group in ("keys", "documents"):
+        assert "..." not in shell(group, "--help").stdout.split("Commands:")[1]

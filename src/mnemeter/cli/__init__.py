@@ -1,4 +1,4 @@
-"""The command line: parse, call, print. A new command is a module with `register(app)`, listed here."""
+"""The command line: parse, call, print. `commands/` has a module for each section of `--help`."""
 
 import os
 import sys
@@ -7,64 +7,21 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from mnemeter.cli import (
-    check,
-    context,
-    doctor,
-    drift,
-    erase,
-    evaluate,
-    export,
-    extract,
-    feedback,
-    fit,
-    graph,
-    importing,
-    keys,
-    label,
-    learn,
-    mcp,
-    metrics,
-    projects,
-    read,
-    reindex,
-    revise,
-    serve,
-    tasks,
-    ui,
-    write,
+from mnemeter.cli.commands import (
+    correcting,
+    evaluating,
+    everyday,
+    housekeeping,
+    knowledge,
+    project_shelf,
+    serving,
+    studying,
 )
 from mnemeter.cli.output import note, use_utf8_in_pipes
 from mnemeter.llm import endpoint as model_endpoint
 from mnemeter.model.errors import MnemeterError
 
-COMMANDS = [
-    write,
-    read,
-    erase,
-    reindex,
-    evaluate,
-    fit,
-    label,
-    drift,
-    tasks,
-    feedback,
-    metrics,
-    learn,
-    revise,
-    graph,
-    check,
-    importing,
-    export,
-    doctor,
-    keys,
-    serve,
-    projects,
-    context,
-    extract,
-    ui,
-    mcp,
-]
+SECTIONS = (everyday, correcting, knowledge, project_shelf, housekeeping, serving, evaluating, studying)
 
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130  # as shells report SIGINT
@@ -72,9 +29,19 @@ _PIPE_CLOSED = 141  # and SIGPIPE; typer's own choice, 1, would read as a failed
 
 
 class _Commands(TyperGroup):
-    """Turns every expected failure into one message and an exit code."""
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands by section, each with its first sentence, wrapped and never cut."""
+        width = max(map(len, self.commands))
+        for section in SECTIONS:
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(sys.maxsize))
+                for name in section.COMMANDS
+            ]
+            with formatter.section(section.TITLE):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: Any) -> Any:
+        """Turn every expected failure into one message and an exit code."""
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()
@@ -120,13 +87,18 @@ def build_app() -> typer.Typer:
         cls=_Commands,
         callback=_root,
         no_args_is_help=True,
+        epilog="Run `mnemeter COMMAND --help` for a command's options.",
         add_completion=False,
         rich_markup_mode=None,  # importing rich would double the time that --help takes
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for module in COMMANDS:
-        module.register(app)
+    for section in SECTIONS:
+        for name, command in section.COMMANDS.items():
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
+            else:
+                app.command(name)(command)
     return app
 
 

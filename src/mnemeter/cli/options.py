@@ -1,8 +1,13 @@
-"""The options that commands share, defined once. Decorate a command with `shared_options` to get them."""
+"""The options that commands share, and how their values are read.
+
+Decorate a command with `shared_options` to give it the store and scope options.
+"""
 
 import inspect
+import json
+import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,7 +35,19 @@ EmbedderName = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Sensitivity = Annotated[str, typer.Option(metavar="LEVEL", help="public, low, medium, high or hyper.")]
+Tags = Annotated[list[str] | None, typer.Option(metavar="NAME", help="A tag. Repeatable.")]
+Meta = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Metadata. Repeatable.")]
+At = Annotated[str | None, typer.Option(metavar="TIME", help="When it happened. Default: now.")]
+Thread = Annotated[str | None, typer.Option(help="The thread that it belongs to.")]
+Types = Annotated[
+    list[str] | None, typer.Option("--type", metavar="TYPE", help="Only this type. Repeatable.")
+]
+Budget = Annotated[int, typer.Option(metavar="TOKENS", help="The most tokens that the context may take.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="The memory.")]
 
+_PAIR = re.compile(r"(?P<key>[^<>=!]*[^<>=!\s])\s*(?P<operator>>=|<=|=(?!=))\s*(?P<value>.*)", re.DOTALL)
+_OPERATORS = {">=": "gte", "<=": "lte"}
 _SCOPE_FIELDS = ("tenant", "user", "agent", "project", "max_sensitivity")
 
 
@@ -106,3 +123,49 @@ def _exists(location: str) -> bool:
         return Path(location).expanduser().exists()
     except RuntimeError:  # ~ followed by no known user
         return False
+
+
+def parse_json(text: str | None, name: str) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{name} is not JSON ({error}); check its quotes and brackets.") from None
+
+
+def parse_metadata(pairs: list[str] | None) -> dict[str, Any] | None:
+    metadata = {}
+    for pair in pairs or ():
+        key, operator, value = _split(pair)
+        if operator != "=" or key in metadata:
+            raise InvalidInput(f"--meta takes KEY=VALUE, each key once; not {pair!r}.")
+        metadata[key] = value
+    return metadata or None
+
+
+def parse_where(conditions: list[str] | None) -> dict[str, Any] | None:
+    """Several values for one key mean any of them."""
+    where: dict[str, dict[str, Any]] = {}
+    for condition in conditions or ():
+        key, operator, value = _split(condition)
+        tests = where.setdefault(key, {})
+        if operator == "=":
+            tests.setdefault("in", []).append(value)
+        elif tests.setdefault(_OPERATORS[operator], value) != value:
+            raise InvalidInput(f"--where has two values for {key}{operator}. Give one.")
+    return where or None
+
+
+def _split(pair: str) -> tuple[str, str, Any]:
+    match = _PAIR.fullmatch(pair.strip())
+    if not match:
+        raise InvalidInput(f"Cannot read {pair!r}. Write KEY=VALUE; --where also takes KEY>=N and KEY<=N.")
+    return match["key"], match["operator"], _json_or_text(match["value"])
+
+
+def _json_or_text(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text, parse_constant=str)
+        # 3.10 and 1e5 would come back spelled otherwise, and are more likely a version or an id.
+        if not isinstance(value, float) or repr(value) == text:
+            return value
+    return text

@@ -4,7 +4,10 @@ import io
 import json
 import re
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import tzinfo
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
 # Control characters but tab and newline, and the marks that reorder a line.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PREVIEW_CHARACTERS = 200
+_SECONDS_BETWEEN_LOG_LINES = 10
 
 
 def use_utf8_in_pipes() -> None:
@@ -53,3 +57,45 @@ def describe(record: "Record", text: str, zone: tzinfo | None) -> str:
     speaker = record.speaker or record.role
     said = f"{one_line(speaker)}: {text}" if speaker else text
     return f"{record.id}  {record.at.astimezone(zone):%Y-%m-%d %H:%M}  {said}"
+
+
+def marks(record: "Record", *, outdated: bool = False) -> str:
+    marks = {
+        f"redacted: {record.sensitivity}": record.redacted,
+        record.status: record.status != "active",
+        "outdated": outdated,
+    }
+    return "".join(f"  [{mark}]" for mark, applies in marks.items() if applies)
+
+
+def print_saved(record: "Record", as_json: bool) -> None:
+    if as_json:
+        print_json(record.to_dict())
+    else:
+        say(record.id)
+
+
+@contextmanager
+def progress_of(unit: str) -> Iterator[Callable[[str, int, int], None]]:
+    """Call it with a step's name, the units done and their total.
+
+    A terminal gets a bar. A log gets a line as each step starts and ends, and more while it runs long.
+    """
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=None)
+        logged_step, logged_at = None, monotonic()
+
+        def show(step: str, done: int, total: int) -> None:
+            nonlocal logged_step, logged_at
+            bar.update(task, description=escape(inert(step)), completed=done, total=total)
+            overdue = monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES
+            if bar.disable and (step != logged_step or done == total or overdue):
+                note(f"{step}: {done:,} of {total:,} {unit}")
+                logged_step, logged_at = step, monotonic()
+
+        yield show

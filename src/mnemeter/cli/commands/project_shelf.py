@@ -1,25 +1,20 @@
-"""`mnemeter projects`, `instructions` and `documents`."""
+"""A project's instructions and documents."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mnemeter.cli.inputs import STDIN, read_text
-from mnemeter.cli.options import Shared, shared_options
+from mnemeter.cli.options import Sensitivity, Shared, shared_options
 from mnemeter.cli.output import note, one_line, print_json, say
-from mnemeter.cli.write import Sensitivity
 from mnemeter.files.pdf import document_text
 from mnemeter.model.errors import InvalidInput
 
+if TYPE_CHECKING:
+    pass
 
-def register(app: typer.Typer) -> None:
-    app.command("projects")(projects)
-    app.command("instructions")(instructions)
-    shelf = typer.Typer(help="Add, list, read and search a project's documents.", no_args_is_help=True)
-    for name, command in (("add", add), ("list", listed), ("read", read), ("search", search)):
-        shelf.command(name)(command)
-    app.add_typer(shelf, name="documents")
+TITLE = "Projects"
 
 
 @shared_options
@@ -110,3 +105,17 @@ def _show(shared: Shared, data: object, lines: list[str], if_empty: str = "") ->
             say(line)
     else:
         note(if_empty)
+
+
+documents = typer.Typer(help="Add, list, read and search a project's documents.", no_args_is_help=True)
+documents.command("add")(add)
+documents.command("list")(listed)
+documents.command("read")(read)
+documents.command("search")(search)
+
+
+COMMANDS = {
+    "projects": projects,
+    "instructions": instructions,
+    "documents": documents,
+}

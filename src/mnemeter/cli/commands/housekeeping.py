@@ -1,0 +1,209 @@
+"""Move memories in and out of a store, and keep it sound."""
+
+import sys
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mnemeter.cli.options import AsJson, Db, EmbedderName, Shared, given, require_store, shared_options
+from mnemeter.cli.output import note, preview, print_json, progress_of, say
+from mnemeter.model import checks
+from mnemeter.model.errors import InvalidInput
+
+if TYPE_CHECKING:
+    pass
+
+TITLE = "Look after a store"
+
+_FIRST_OF_USAGE = "tokens_stored"
+
+
+@shared_options
+def import_files(
+    shared: Shared,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    format: Annotated[
+        str | None, typer.Option(metavar="KIND", help="csv, json or text. Default: by the file's name.")
+    ] = None,
+    text_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column with the text.")] = None,
+    sensitivity: Annotated[str, typer.Option(metavar="LEVEL", help="For rows that state none.")] = "low",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and count; store nothing.")] = False,
+) -> None:
+    """Import notes and chats from CSV, JSON, Markdown, text, Mem0 or a mnemeter export."""
+    from mnemeter.model.scope import View
+    from mnemeter.transfer.archive import is_archive
+    from mnemeter.transfer.importers.entries import Settings
+    from mnemeter.transfer.importers.passes import store, survey
+    from mnemeter.transfer.importers.sources import find_sources
+
+    if shared.all_projects:
+        raise InvalidInput("--all-projects only reads. Give --project, or neither.")
+    if format is not None:
+        checks.choice(format, "--format", ("csv", "json", "text"))
+    scope = given(tenant=shared.tenant, user=shared.user, agent=shared.agent, project=shared.project)
+    view = View().narrowed(**scope, **given(max_sensitivity=shared.max_sensitivity))
+    settings = Settings(view, shared.timezone, format, text_column, sensitivity)
+    sources, ignored = find_sources(paths)
+    if archive := next((source.path for source in sources if is_archive(source.path)), None):
+        if len(sources) > 1 or dry_run or settings != Settings(timezone=shared.timezone):
+            raise InvalidInput(
+                f"{archive} is a mnemeter export, which is restored as it is. Import it alone, "
+                "with no --dry-run, scope or format options. Nothing was stored."
+            )
+        return _report_import(shared, _restore(shared, archive))
+    for path in ignored:
+        note(f"Passed over {path}: not CSV, JSON, Markdown or text.")
+    with progress_of("rows") as show:
+        found = survey(sources, settings, show)
+        if not (total := found.notes + found.messages):
+            raise InvalidInput("Found no notes or messages, so nothing was stored. Check the path.")
+        result = {"files": len(sources), **asdict(found)}
+        if not dry_run:
+            result["stored"], result["unchanged"] = store(
+                sources,
+                settings,
+                shared.db,
+                embedder=shared.embedder,
+                progress=lambda done: show("Storing", done, total),
+            )
+    return _report_import(shared, result)
+
+
+def _restore(shared: Shared, path: Path) -> dict[str, Any]:
+    from mnemeter.transfer.archive import import_archive
+
+    with progress_of("records") as show:
+        imported = import_archive(path, shared.db, embedder=shared.embedder, progress=show)
+    return {"stored": imported.stored, "unchanged": imported.unchanged}
+
+
+def _report_import(shared: Shared, result: dict[str, Any]) -> None:
+    if shared.as_json:
+        print_json(result)
+        return
+    if "files" in result:
+        say("Files: {files:,}. Notes: {notes:,}. Messages: {messages:,}.".format(**result))
+    if result.get("skipped"):
+        say(f"System or blank messages left out: {result['skipped']:,}.")
+    if users := result.get("users"):
+        say(f"Users: {', '.join(users[:10])}{', …' if users[10:] else ''} (read theirs with --user).")
+    if "stored" in result:
+        say("Stored {stored:,}; {unchanged:,} already there.".format(**result))
+    else:
+        say("Dry run: every row can be read. Nothing was stored.")
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="The JSONL file to write, or - for standard output.")],
+    db: Db = None,
+    tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None,
+    user: Annotated[str | None, typer.Option(help="Only this user, of --tenant or the default one.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a store, a tenant or a user to a file that `import` reads back whole."""
+    from mnemeter.transfer.archive.writer import export_archive, unreported, write_archive
+
+    require_store(db)
+    if str(file) == "-":
+        write_archive(sys.stdout.buffer, db, tenant=tenant, user=user, progress=unreported)
+        return
+    with progress_of("memories") as progress:
+        exported = export_archive(file, db, tenant=tenant, user=user, progress=progress)
+    _report_copy("Exported", exported.records, file, as_json)
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="The copy to make. It must not exist.")],
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy a SQLite store, even while it is in use."""
+    from mnemeter.transfer.backup import backup as copy_store
+
+    _report_copy("Backed up", copy_store(file, db), file, as_json)
+
+
+def _report_copy(verb: str, count: int, file: Path, as_json: bool) -> None:
+    if as_json:
+        print_json({"records": count, "file": str(file)})
+    else:
+        say(f"{verb} {count:,} {'memory' if count == 1 else 'memories'} to {file}.")
+
+
+def doctor(
+    db: Db = None,
+    embedder: EmbedderName = None,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="First rebuild every index.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the settings in force and check the store. Exits with 1 on a fault."""
+    from mnemeter.transfer import doctor as checking
+
+    if rebuild:
+        require_store(db)
+        with progress_of("memories") as progress:
+            note(f"Memories indexed anew: {checking.rebuild(db, progress):,}.")
+    diagnosis = checking.diagnose(db, embedder)
+    if as_json:
+        print_json({"healthy": diagnosis.healthy, **diagnosis.to_dict()})
+    else:
+        say("Settings")
+        for setting in diagnosis.settings:
+            say(f"  {setting.name:<27} {setting.value}  ({setting.source})")
+        say("Checks")
+        for check in diagnosis.checks:
+            say(f"  {check.name:<27} {f'FAULT: {check.fault}' if check.fault else 'ok'}")
+    if not diagnosis.healthy:
+        raise typer.Exit(1)
+
+
+def reindex(db: Db = None, embedder: EmbedderName = None, as_json: AsJson = False) -> None:
+    """Move a store to another embedder. If interrupted, run it again to go on."""
+    import mnemeter
+
+    require_store(db)
+    with progress_of("memories") as progress:
+        count = mnemeter.reindex(db, embedder, progress=partial(progress, "Reindexing"))
+    if as_json:
+        print_json({"reindexed": count})
+    else:
+        say(f"Reindexed {count} {'memory' if count == 1 else 'memories'}.")
+
+
+@shared_options
+def metrics(shared: Shared) -> None:
+    """Print counts and averages over the memories in a scope."""
+    with shared.open() as memory:
+        figures = memory.metrics().to_dict()
+    if shared.as_json:
+        print_json(figures)
+        return
+    accessed = figures.pop("most_accessed")
+    for name, value in figures.items():
+        if name == _FIRST_OF_USAGE:
+            say("\nUsage, which says nothing of quality:")
+        say(f"{name:<25}{_shown(value)}")
+    say(f"{'most_accessed':<25}{'by reinforcements' if accessed else 'none'}")
+    for one in accessed:
+        say(f"  {one['access_count']:>4}  {one['id']}  {preview(one['text'])}")
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return "  ".join(f"{name}: {count:,}" for name, count in value.items()) or "none"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+COMMANDS = {
+    "import": import_files,
+    "export": export,
+    "backup": backup,
+    "doctor": doctor,
+    "reindex": reindex,
+    "metrics": metrics,
+}
