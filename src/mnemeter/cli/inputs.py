@@ -1,7 +1,6 @@
 """Read text and messages from a file or standard input, however they were saved."""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +24,12 @@ def read_text(source: str | None) -> str:
     try:
         return text_files.decode(content, "Standard input")
     except InvalidInput:
-        with suppress(UnicodeDecodeError):  # programs on Windows write to a pipe in its code page
-            return content.decode(sys.stdin.encoding).replace("\r\n", "\n")
-        raise
+        # Programs on Windows write to a pipe in its code page.
+        return text_files.decode(content, "Standard input", sys.stdin.encoding)
 
 
 def parse_messages(text: str, zone: str) -> list[dict[str, Any]]:
-    try:
-        entries = [entry for _, value in json_values(text) for entry in _entries(value)]
-    except ValueError as error:
-        raise InvalidInput(f"The input is not JSON ({error}). {_SHAPES}") from None
+    entries = [entry for _, value in json_values(text) for entry in _entries(value)]
     if not entries:
         raise InvalidInput(f"The input has no messages. {_SHAPES}")
     return [_message(entry, number, zone) for number, entry in enumerate(entries, 1)]

@@ -1,17 +1,13 @@
 """Times as people and data sets spell them. One with no offset is read in a stated zone."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, time, tzinfo
 
+from mnemeter.model import forks
 from mnemeter.model.errors import InvalidInput
 
-_DATES = (
-    *("%Y/%m/%d", "%Y-%m-%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%B-%d-%Y", "%d-%b-%Y"),
-    *(mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))),
-)
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_LONGEST_SPELLING = 100
 _WEEKDAY = re.compile(r"\([A-Za-z]{3}\)")
 
 
@@ -61,21 +57,30 @@ def parse_time(text: str) -> datetime:
 def _as_written(text: str) -> datetime:
     with suppress(ValueError):
         return datetime.fromisoformat(text.upper())
-    plain = " ".join(_WEEKDAY.sub(" ", text).replace(",", " ").split())
-    readings = set(_readings(plain))
-    if len(readings) == 1:  # 15/03/2024 has one, and 01/02/2024 two
-        return readings.pop()
+    with suppress(ValueError, ArithmeticError):
+        if moment := _only_reading(" ".join(_WEEKDAY.sub(" ", text).replace(",", " ").split())):
+            return moment
     raise ValueError(f"the time {text!r} is unknown or ambiguous; write it as 2024-03-15T09:30:00Z")
 
 
-def _readings(text: str) -> Iterator[datetime]:
-    clocks = [clock for clock in _CLOCKS if clock.count(":") == text.count(":")]
-    spellings = (
-        ["%I:%M %p on %d %B %Y"] if " on " in text.lower() else [d + c for d in _DATES for c in clocks]
+def _only_reading(text: str) -> datetime | None:
+    """dateutil guesses the order of day and month and fills in gaps, so it is asked with opposite guesses."""
+    if len(text) > _LONGEST_SPELLING:
+        return None
+    with forks.held_off():
+        from dateutil.parser import parse
+
+    first, second = (
+        parse(text, default=datetime.fromisoformat(default), dayfirst=dayfirst, tzinfos=_refuse_zone)
+        for default, dayfirst in (("2000-01-01", False), ("2004-03-03", not text[:4].isdigit()))
     )
-    for spelling in spellings:
-        with suppress(ValueError):
-            yield datetime.strptime(text, spelling)  # noqa: DTZ007 (the caller knows the zone)
+    return first if first == second and re.search(rf"\b{first.year:04}\b", text) else None
+
+
+def _refuse_zone(name: str | None, offset: int | None) -> None:
+    """CST is several zones, and dateutil reads GMT+3 as three hours behind."""
+    if name or offset is not None:
+        raise ValueError("an offset needs ISO 8601")
 
 
 def _in_zone(naive: datetime, zone: tzinfo | None) -> datetime:

@@ -26,7 +26,10 @@ def read_rows(text: str, name: object, columns: Collection[str], wrappers: Colle
 
 
 def find_header(text: str, columns: Collection[str]) -> tuple[int, str] | None:
-    """The header's line, from 0, and its delimiter. The widest reading wins, as a title is narrow."""
+    """The header's line, from 0, and its delimiter. The widest reading wins, as a title is narrow.
+
+    csv.Sniffer cannot do this: it fails on a title, on one column, and on `Text;Size, cm`.
+    """
     best, found = 0, None
     for number, line in enumerate(islice(io.StringIO(text, newline=None), _LINES_ABOVE_HEADER)):
         for delimiter in _DELIMITERS:

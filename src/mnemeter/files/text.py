@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,13 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from mnemeter.model.errors import InvalidInput
+
+_MARK_AT_A_JOINT = re.compile(r"\ufeff(?<![^\n\]}]\ufeff)\ufeff*")
+
+
+def unmarked(text: str) -> str:
+    """Without the byte order marks that `cat` leaves where a line or a JSON document ends."""
+    return _MARK_AT_A_JOINT.sub("", text)
 
 
 @contextmanager
@@ -22,9 +30,9 @@ def _reading(name: object) -> Iterator[None]:
         raise InvalidInput(f"Cannot read {name}: {error.strerror}. Check the path.") from error
 
 
-def decode(content: bytes, name: object) -> str:
+def decode(content: bytes, name: object, encoding: str | None = None) -> str:
     with _reading(name):
-        return content.decode(json.detect_encoding(content)).replace("\r\n", "\n")
+        return unmarked(content.decode(encoding or json.detect_encoding(content))).replace("\r\n", "\n")
 
 
 def read_text(path: Path) -> str:
@@ -41,6 +49,11 @@ def open_text(path: Path) -> Iterator[TextIO]:
         io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4])) as text,
     ):
         yield text
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    with open_text(path) as text:
+        yield from map(unmarked, text)
 
 
 @contextmanager

@@ -13,9 +13,10 @@ from typing import Annotated, Any, TextIO
 import ijson
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from mnemeter.files.objects import folded
+from mnemeter.files.objects import Json as Json
+from mnemeter.files.objects import folded, json_objects
 from mnemeter.files.spelled_times import parse_time
-from mnemeter.files.text import open_text, read_text
+from mnemeter.files.text import open_text, read_text, text_lines
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.record import MEMORY_TYPES
 from mnemeter.model.scope import SENSITIVITIES
@@ -54,7 +55,6 @@ Sensitivity = Annotated[str, _one_of(SENSITIVITIES)]
 MemoryType = Annotated[str, _one_of(MEMORY_TYPES)]
 
 
-Json = dict[str, Any]
 _SEE_DOCS = "See docs/data-sets.md for the format."
 
 
@@ -87,29 +87,9 @@ def json_rows(path: Path) -> Iterator[tuple[str, Json]]:
     """Each row's place and object, from JSONL or an array. Field names and `type` are put in lower case."""
     with open_text(path) as text:
         is_array = text.read(4096).lstrip().startswith("[")
-    for place, row in json_array(path) if is_array else _json_lines(path):
+    for place, row in json_array(path) if is_array else json_objects(text_lines(path), path):
         fields = {name: value for name, value in folded(row).items() if value is not None}
         yield place, {**fields, "type": str(fields.get("type", "")).strip().lower()}
-
-
-def _json_lines(path: Path) -> Iterator[tuple[str, Json]]:
-    with open_text(path) as text:
-        for number, line in enumerate(text, 1):
-            # Files joined with `cat` keep a byte order mark at each joint.
-            if content := line.lstrip("\ufeff").strip():
-                place = f"{path}, line {number}"
-                yield place, _parse_line(content, place)
-
-
-def _parse_line(line: str, place: str) -> Json:
-    try:
-        row = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        reason = getattr(error, "msg", error)
-        raise InvalidInput(f"{place} is not JSON ({reason}). Write one whole object a line.") from error
-    if not isinstance(row, dict):
-        raise InvalidInput(f"{place} is not a JSON object. Write one whole object a line.")
-    return row
 
 
 class _Utf8Reader:
@@ -123,7 +103,7 @@ class _Utf8Reader:
 
 
 def json_array(path: Path) -> Iterator[tuple[str, Json]]:
-    """Each entry's place and object, streamed."""
+    """Each entry's place and object, streamed, as a published set can be one array of gigabytes."""
     with open_text(path) as text:
         try:
             for number, entry in enumerate(ijson.items(_Utf8Reader(text), "item", use_float=True), 1):

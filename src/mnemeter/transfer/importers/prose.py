@@ -2,83 +2,69 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+
+import yaml
+from markdown_it import MarkdownIt
 
 from mnemeter.files.objects import Json
 
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
-_UNDERLINE = re.compile(r"={3,}|-{3,}")
-_RULE = re.compile(r"([-*_=] ?){3,}")
-_ITEM = re.compile(r"([-*+•]|\d{1,4}[.)])(\s+|$)")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
-_PROPERTY = re.compile(r"([\w-]+):(?:\s+(.*))?")
-_FRONT_MATTER_LINES = 100
-
-Notes = Iterator[tuple[int, Json]]
+# A note keeps its markup, so only the rules that say where one ends are on.
+_BLOCKS = MarkdownIt("zero").enable(["code", "fence", "heading", "hr", "lheading", "list"]).disable("inline")
+_FRONT_MATTER = re.compile(r"---\n(?=[\w-]+:\s)((?:.*\n){1,98}?)---$", re.MULTILINE)
 
 
-@dataclass(slots=True)
-class _Outline:
-    metadata: Json
-    headings: dict[int, str] = field(default_factory=dict)
-    block: list[str] = field(default_factory=list)
-    start: int = 0
-
-    def add(self, number: int, line: str) -> None:
-        self.start = self.start if self.block else number
-        self.block.append(line)
-
-    def enter(self, depth: int, title: str) -> None:
-        self.headings = {at: above for at, above in self.headings.items() if at < depth} | {depth: title}
-
-    def flush(self) -> Notes:
-        """A note opens with its headings, as "allergic to nuts" says little without "Ana"."""
-        text, self.block = "\n".join(self.block).strip(), []
-        if text:
-            section = " > ".join(self.headings.values())
-            yield self.start, {"text": f"{section}: {text}" if section else text, "metadata": self.metadata}
+def prose_notes(lines: Iterable[str], name: str) -> Iterator[tuple[int, Json]]:
+    text, metadata = "\n".join(line.rstrip() for line in lines), {"source": name}
+    if front := _FRONT_MATTER.match(text):
+        text, metadata = "\n" * front[0].count("\n") + text[front.end() :], _properties(front[1]) | metadata
+    for line, note in _notes(text):
+        yield line, {"text": note, "metadata": metadata}
 
 
-def prose_notes(lines: Iterable[str], name: str) -> Notes:
-    numbered = enumerate((line.rstrip() for line in lines), 1)
-    head = list(islice(numbered, _FRONT_MATTER_LINES))
-    properties, skipped = _front_matter([line for _, line in head])
-    outline, fence = _Outline(properties | {"source": name}), ""
-    for number, line in chain(head[skipped:], numbered):
-        if fence:
-            outline.add(number, line)
-            fence = "" if line.strip().startswith(fence) else fence
-        elif opening := _FENCE.match(line):
-            outline.add(number, line)
-            fence = opening[1]
-        else:
-            yield from _read_line(outline, number, line)
-    yield from outline.flush()
+def _notes(text: str) -> Iterator[tuple[int, str]]:
+    """A note opens with its headings, as "allergic to nuts" says little without "Ana"."""
+    lines = text.split("\n")
+    # What is neither blank nor markup stays in a note, whatever the parser makes of it.
+    gaps = {at for at, line in enumerate(lines) if not line or (len(line) > 2 and not line.strip("= "))}
+    items, titles = set[int](), dict[int, tuple[str, str]]()
+    tokens = _BLOCKS.parse(text.replace("•", "-"))
+    for index, token in enumerate(tokens):
+        start, end = token.map or (0, 0)
+        if token.type == "fence":
+            gaps.difference_update(range(start, end))
+        elif token.type == "list_item_open" and token.level == 1:
+            items.add(start)
+            lines[start] = lines[start].lstrip()[len(token.info + token.markup) :]
+        elif token.type in ("hr", "heading_open") and token.level == 0:
+            gaps.add(end - 1)
+            # In plain text, dashes under a line part two notes more often than they mark a heading.
+            if token.type != "hr" and token.markup != "-" and end - start <= 2:
+                gaps.add(start)
+                width = len(tokens[index + 1].content)
+                titles[start] = token.tag, lines[start].lstrip().removeprefix(token.markup).lstrip()[:width]
+    headings: dict[str, str] = {}
+    cuts = sorted({0, *gaps, *items})
+    for start, end in zip(cuts, [*cuts[1:], len(lines)], strict=True):
+        if start in titles:
+            level, title = titles[start]
+            headings = {above: kept for above, kept in headings.items() if above < level} | {level: title}
+        start += start in gaps
+        if note := "\n".join(lines[start:end]).strip():
+            section = " > ".join(filter(None, headings.values()))
+            yield start + 1, f"{section}: {note}" if section else note
 
 
-def _read_line(outline: _Outline, number: int, line: str) -> Notes:
-    if heading := _HEADING.fullmatch(line):
-        yield from outline.flush()
-        outline.enter(len(heading[1]), heading[2])
-    elif line.startswith("=") and _UNDERLINE.fullmatch(line) and len(outline.block) == 1:
-        outline.enter(1, outline.block.pop())
-    elif not line or _RULE.fullmatch(line):
-        yield from outline.flush()
-    elif item := _ITEM.match(line):
-        yield from outline.flush()
-        outline.add(number, line[item.end() :])
-    else:
-        outline.add(number, line)
+def _properties(front_matter: str) -> dict[str, str]:
+    """Values stay text, so `no` is not false, and a list is as it was written."""
 
+    def written(node: yaml.Node) -> str:
+        source = front_matter[node.start_mark.index : node.end_mark.index]
+        return str(node.value if isinstance(node, yaml.ScalarNode) else source).strip()
 
-def _front_matter(head: list[str]) -> tuple[Json, int]:
-    """Its properties, as the text written, and the lines it takes."""
-    if head[:1] != ["---"] or "---" not in head[1:] or not _PROPERTY.fullmatch(head[1]):
-        return {}, 0
-    end, properties, name = head.index("---", 1), dict[str, str](), ""
-    for line in head[1:end]:
-        if found := _PROPERTY.fullmatch(line):
-            name, line = found[1], found[2] or ""
-        properties[name] = f"{properties.get(name, '')}\n{line}".strip()
-    return properties, end + 1
+    try:
+        root = yaml.compose(front_matter, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        root = None
+    if not isinstance(root, yaml.MappingNode):
+        return {"front_matter": front_matter.strip()}
+    return {written(key): written(value) for key, value in root.value}

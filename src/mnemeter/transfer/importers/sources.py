@@ -7,12 +7,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from mnemeter.files.json_lines import located_values
-from mnemeter.files.objects import Json, Row, folded
+from mnemeter.files.objects import Json, Row, folded, json_values
 from mnemeter.files.spreadsheets import is_json, table_rows
-from mnemeter.files.text import open_text
+from mnemeter.files.text import text_lines
+from mnemeter.model import forks
 from mnemeter.model.errors import InvalidInput
-from mnemeter.transfer.importers.prose import prose_notes
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv"), "csv"),
@@ -62,24 +61,25 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 
 def source_rows(source: Source, format: str | None, text_columns: Sequence[str]) -> Iterator[Row]:
-    path = source.path
-    with open_text(path) as file:
-        head = list(islice(file, 50))
-        lines: Iterable[str] = chain(head, file)
-        format = format or FORMATS.get(path.suffix.lower())
-        if format != "text" and head and head[0].startswith("```"):  # copied from a chat with its fence
-            lines = _unfenced(lines)
-        if format in (None, "csv") and is_json("".join(head)):
-            format = "json"
-        if format == "json":
-            for line, value in located_values(lines, path):
-                yield from _json_rows(value, source, line, "", 0)
-        elif format == "csv":
-            yield from table_rows(lines, path, text_columns)
-        elif format == "text":
-            yield from ((f"{path}, line {line}", note) for line, note in prose_notes(lines, source.name))
-        else:
-            raise InvalidInput(f"Cannot tell what {path} holds. Give --format csv, json or text.")
+    path, file = source.path, text_lines(source.path)
+    head = list(islice(file, 50))
+    lines: Iterable[str] = chain(head, file)
+    format = format or FORMATS.get(path.suffix.lower())
+    if format != "text" and head and head[0].startswith("```"):  # copied from a chat with its fence
+        lines = _unfenced(lines)
+    if format in (None, "csv") and is_json("".join(head)):
+        format = "json"
+    if format == "json":
+        for line, value in json_values(lines, path):
+            yield from _json_rows(value, source, line, "", 0)
+    elif format == "csv":
+        yield from table_rows(lines, path, text_columns)
+    elif format == "text":
+        with forks.held_off():  # its parsers are slow to load
+            from mnemeter.transfer.importers.prose import prose_notes
+        yield from ((f"{path}, line {line}", note) for line, note in prose_notes(lines, source.name))
+    else:
+        raise InvalidInput(f"Cannot tell what {path} holds. Give --format csv, json or text.")
 
 
 def _unfenced(lines: Iterable[str]) -> Iterator[str]:
