@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from mnemeter.embedding.vector_encoder import VectorEncoder, encodable
+from mnemeter.embedding.vector_encoder import VectorEncoder
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX, RemoteModel, Service, is_refusal
+from mnemeter.model.checks import encodable
 from mnemeter.model.errors import EmbedderError
 
 if TYPE_CHECKING:

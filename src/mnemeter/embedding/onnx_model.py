@@ -18,8 +18,9 @@ from mnemeter.embedding.cores import model_threads
 from mnemeter.embedding.encoder import Encoded
 from mnemeter.embedding.model_files import TOKENIZER, ModelFiles
 from mnemeter.embedding.model_settings import read_settings
-from mnemeter.embedding.vector_encoder import encodable, unit_rows
+from mnemeter.embedding.vector_encoder import unit_rows
 from mnemeter.model import forks
+from mnemeter.model.checks import encodable
 from mnemeter.model.errors import EmbedderError
 
 _BATCH_TEXTS = 16

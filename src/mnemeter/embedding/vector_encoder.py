@@ -23,11 +23,6 @@ def unit_rows(rows: NDArray[Any]) -> NDArray[np.float32]:
     return scaled.astype(np.float32, copy=False)
 
 
-def encodable(text: str) -> str:
-    """Replace lone surrogates, one character for one, so that offsets still hold."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
-
-
 class VectorEncoder(ABC):
     """Checks and normalises the vectors that a subclass obtains."""
 

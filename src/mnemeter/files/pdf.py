@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 
 from mnemeter.files.text import decode
+from mnemeter.model.checks import encodable
 from mnemeter.model.errors import InvalidInput
 
 
@@ -28,4 +29,4 @@ def _pdf_text(content: bytes, name: str) -> str:
     if not text:
         raise InvalidInput(f"{name} has no text layer; if it is a scan, run OCR on it first.")
     # Broken font tables yield NULs and lone surrogates, which no backend stores.
-    return text.replace("\0", "").encode(errors="replace").decode()
+    return encodable(text.replace("\0", ""))

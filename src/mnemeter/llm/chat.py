@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX, RemoteModel, Service, is_refusal
+from mnemeter.model.checks import encodable
 from mnemeter.model.errors import MnemeterError
 
 logger = logging.getLogger(__name__)
@@ -29,11 +30,7 @@ class ChatModel:
 
     def complete(self, messages: Sequence[Mapping[str, str]], **settings: Any) -> str:
         """`settings` are request fields such as `temperature`. One that is None is left to the server."""
-        # A lone surrogate cannot be sent as UTF-8.
-        sendable = [
-            {name: text.encode(errors="replace").decode() for name, text in message.items()}
-            for message in messages
-        ]
+        sendable = [{name: encodable(text) for name, text in message.items()} for message in messages]
         given = {name: value for name, value in settings.items() if value is not None}
         refused = set(self._refused)
         while True:

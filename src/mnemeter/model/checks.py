@@ -9,6 +9,11 @@ from mnemeter.model import limits
 from mnemeter.model.errors import InvalidInput
 
 
+def encodable(text: str) -> str:
+    """For text that is not the caller's to mend. Each lone surrogate becomes one "?", so offsets hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def string(value: object, name: str, limit: int) -> str:
     """Text that every backend can store, within `limit` bytes."""
     if not isinstance(value, str):

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from mnemeter.model import limits
+from mnemeter.model.checks import encodable
 from mnemeter.model.errors import InvalidInput
 
 _CUT_MARK = "\n[cut: tool result over the size limit]"
@@ -210,7 +211,7 @@ def json_text(value: Any) -> str:
 
 def fit_result(result: str, limit: int) -> str:
     """A tool's output is not the caller's to mend, so it is made storable instead of refused."""
-    data = result[: limit + 1].replace("\0", "\u2400").encode(errors="replace")
+    data = encodable(result[: limit + 1]).replace("\0", "\u2400").encode()
     if len(data) <= limit:
         return data.decode()
     return data[: max(0, limit - len(_CUT_MARK))].decode(errors="ignore") + _CUT_MARK

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item
 from mnemeter.evaluation.datasets.json_files import sha256_of
 from mnemeter.evaluation.systems.protocol import SystemSpec
-from mnemeter.files.text import open_text
+from mnemeter.files.text import text_lines
 from mnemeter.model.errors import InvalidInput
 
 _SEE_QRELS = "Use the ids in the qrels.trec that `mnemeter eval` writes for this data set."
@@ -58,12 +58,11 @@ def run_file_system(name: str, path: Path) -> SystemSpec:
 def _read(path: Path) -> dict[str, list[str]]:
     """Ordered as trec_eval does: by score, then by id, both descending. The rank column is ignored."""
     rows: dict[str, list[tuple[float, str]]] = {}
-    with open_text(path) as text:
-        for number, line in enumerate(text, 1):
-            fields = line.lstrip("\ufeff").split()
-            if fields and not fields[0].startswith("#"):
-                score = _score(fields, f"{path}, line {number}")
-                rows.setdefault(fields[0], []).append((score, fields[2]))
+    for number, line in enumerate(text_lines(path), 1):
+        fields = line.split()
+        if fields and not fields[0].startswith("#"):
+            score = _score(fields, f"{path}, line {number}")
+            rows.setdefault(fields[0], []).append((score, fields[2]))
     rankings = {key: [name for _, name in sorted(row, reverse=True)] for key, row in rows.items()}
     return {unquote(key): ranking for key, ranking in rankings.items()} | rankings
 

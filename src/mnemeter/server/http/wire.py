@@ -7,9 +7,8 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any, get_args, get_origin
 
-import orjson
-
 from mnemeter.api.verbs.catalogue import Verb
+from mnemeter.model.checks import encodable
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.record import Decay, plain
 
@@ -47,10 +46,13 @@ def arguments_of(verb: Verb, body: dict[str, Any]) -> dict[str, Any]:
 
 def encode(result: object) -> str:
     """The JSON of `plain(result)`."""
-    try:
-        return orjson.dumps(result).decode()
-    except TypeError:  # it refuses integers past 64 bits, which metadata may hold
-        return json.dumps(plain(result), separators=(",", ":"))
+    return encodable(json.dumps(result, default=_one_level, separators=(",", ":"), ensure_ascii=False))
+
+
+def _one_level(value: Any) -> Any:
+    """Leaves the walk to json, which is three times as fast as `plain`."""
+    names = getattr(value, "__dataclass_fields__", None)
+    return plain(value) if names is None else {name: getattr(value, name) for name in names}
 
 
 def _revived(value: Any, hint: Any) -> Any:
