@@ -23,6 +23,7 @@ from mnemeter.recall.index.cache import IndexCache
 from mnemeter.recall.index.keywords import Array, Keywords
 from mnemeter.store import records
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
+from mnemeter.store.clauses import equal, of_type
 from mnemeter.store.database import Clause, Session
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
@@ -137,13 +138,12 @@ def _hits(
 
 
 def _shelf(session: Session, bucket: Bucket, views: Sequence[View], *clauses: Clause) -> list[Row]:
-    is_document: Clause = f"type = '{DOCUMENT}'", []  # a literal, so that the partial index applies
-    return records.select(session, bucket, is_document, records.visible_to(views), *clauses)
+    return records.select(session, bucket, of_type(DOCUMENT), records.visible_to(views), *clauses)
 
 
 def _on_shelf(session: Session, bucket: Bucket, view: View, new: Row) -> tuple[Row | None, list[int]]:
     """The document that makes `new` needless, if any, and those that have its name."""
-    shelf = _shelf(session, bucket, [view], ("project = ?", [view.project]))
+    shelf = _shelf(session, bucket, [view], equal(project=view.project))
     named = [row for row in shelf if _name(row) == _name(new)]
     same = (row for row in named or shelf if (row.text, row.sensitivity) == (new.text, new.sensitivity))
     return next(same, None), [row.seq for row in named]

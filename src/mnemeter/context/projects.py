@@ -6,8 +6,9 @@ from mnemeter.engine import Engine
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.scope import INSTRUCTIONS_LEVEL, View
-from mnemeter.store import properties
+from mnemeter.store import properties, records
 from mnemeter.store.buckets import find_bucket, lock_bucket
+from mnemeter.store.clauses import at_most
 from mnemeter.store.properties import INSTRUCTIONS
 from mnemeter.write.masking import masked
 
@@ -51,8 +52,7 @@ def projects(engine: Engine, view: View) -> list[str]:
     with engine.database.read() as session:
         if (bucket := find_bucket(session, view.bucket)) is None:
             return []
-        sql = "SELECT DISTINCT project FROM records WHERE bucket = ? AND sensitivity <= ?"
-        names = {name for (name,) in session.rows(sql, [bucket.id, view.max_level])}
+        names = records.projects(session, bucket, at_most("sensitivity", view.max_level))
         if view.max_level >= INSTRUCTIONS_LEVEL:
             names.update(properties.numbers(session, bucket, INSTRUCTIONS))
     if view.project or view.project_only:  # any other view could narrow to each of them

@@ -7,6 +7,7 @@ from mnemeter.model.errors import Forbidden, InvalidInput, NotFound
 from mnemeter.model.scope import View
 from mnemeter.store import records
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
+from mnemeter.store.clauses import equal
 from mnemeter.store.database import Session
 from mnemeter.store.rows import Row
 
@@ -16,7 +17,7 @@ def readable(session: Session, view: View, id: object) -> tuple[Bucket, Row]:
     checked = checks.label(id, "id")
     for name, views in view.by_bucket().items():
         if bucket := find_bucket(session, name):
-            for row in records.select(session, bucket, ("id = ?", [checked]), records.visible_to(views)):
+            for row in records.select(session, bucket, equal(id=checked), records.visible_to(views)):
                 return bucket, row
     raise NotFound(f"No memory {checked!r} in this scope; check the id, and the user, agent and project.")
 

@@ -11,6 +11,7 @@ from mnemeter.model.scope import View
 from mnemeter.model.times import SECOND
 from mnemeter.store import jobs, records, status
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
+from mnemeter.store.clauses import equal, negated
 from mnemeter.store.database import Clause, Session
 from mnemeter.store.jobs import JobRow
 from mnemeter.store.rows import Row
@@ -76,11 +77,11 @@ def still_claimed(session: Session, batch: Batch) -> bool:
 def _next_jobs(session: Session, bucket: Bucket, reach: Clause, now: int) -> list[JobRow]:
     """The oldest waiting turns of one thread that nobody is working on, so that its turns apply in order."""
     busy = {(job.project, job.thread) for job in jobs.select(session, bucket, jobs.leased(now))}
-    free: list[Clause] = [("NOT (project = ? AND thread = ?)", list(thread)) for thread in busy]
+    free = [negated(equal(project=project, thread=thread)) for project, thread in busy]
     if not (oldest := jobs.select(session, bucket, jobs.due(now), reach, *free, limit=1)):
         return []
     first = oldest[0]
-    thread: Clause = ("project = ? AND thread = ?", [first.project, first.thread])
+    thread = equal(project=first.project, thread=first.thread)
     waiting = jobs.select(session, bucket, jobs.due(now), reach, thread, limit=_TURNS)
     rights = first.sensitivity, first.confined
     return list(takewhile(lambda job: (job.sensitivity, job.confined) == rights, waiting))

@@ -20,6 +20,7 @@ from mnemeter.recall.index.cache import IndexCache
 from mnemeter.recall.search import recall
 from mnemeter.store import jobs, records
 from mnemeter.store.buckets import Bucket, find_bucket
+from mnemeter.store.clauses import equal
 from mnemeter.store.database import Clause
 from mnemeter.store.rows import Row
 from mnemeter.write.remembering import Writer
@@ -36,7 +37,7 @@ def extract(engine: Engine, indexes: IndexCache, view: View, *, retry: object) -
         )
     with engine.database.read() as session:
         waiting = jobs.buckets_in(session, [jobs.PENDING, jobs.RUNNING, *([jobs.FAILED] if again else [])])
-    run, reach = _Run(engine, indexes, engine.extractor), _reach(view, every_project=unscoped(view))
+    run, reach = _Run(engine, indexes, engine.extractor), records.owned_by(view, every_project=unscoped(view))
     for bucket in covered_buckets(engine, view) if waiting else ():
         if bucket.id not in waiting:
             continue
@@ -49,11 +50,11 @@ def extract(engine: Engine, indexes: IndexCache, view: View, *, retry: object) -
 
 def list_jobs(engine: Engine, view: View, *, status: object, limit: object) -> list[Job]:
     wanted, now = checks.count(limit, "limit"), engine.now()
-    clauses = [_reach(view, every_project=view.all_projects)]
+    clauses = [records.owned_by(view, every_project=view.all_projects)]
     if status is not None:
         state = checks.choice(status, "status", jobs.STATES)
         by_lease = {jobs.PENDING: jobs.due(now), jobs.RUNNING: jobs.leased(now)}
-        clauses.append(by_lease.get(state, ("state = ?", [state])))
+        clauses.append(by_lease.get(state, equal(state=state)))
     with engine.database.read() as session:
         bucket = find_bucket(session, view.bucket)
         found = jobs.select(session, bucket, *clauses, limit=wanted, latest=True) if bucket else []
@@ -70,16 +71,10 @@ def list_jobs(engine: Engine, view: View, *, status: object, limit: object) -> l
     ]
 
 
-def _reach(view: View, *, every_project: bool) -> Clause:
-    if every_project:
-        return "sensitivity <= ?", [view.max_level]
-    return "sensitivity <= ? AND project = ?", [view.max_level, view.project]
-
-
 def _requeue_failed(engine: Engine, bucket: Bucket, reach: Clause) -> None:
     with engine.database.write() as session:
         if relock(session, bucket):
-            failed = jobs.select(session, bucket, ("state = ?", [jobs.FAILED]), reach)
+            failed = jobs.select(session, bucket, equal(state=jobs.FAILED), reach)
             jobs.settle(session, bucket, failed, jobs.PENDING)
 
 

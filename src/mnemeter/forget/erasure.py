@@ -13,7 +13,8 @@ from mnemeter.model.errors import InvalidInput
 from mnemeter.model.scope import HIGHEST, INSTRUCTIONS_LEVEL, View
 from mnemeter.store import causes, passages, properties, records, segments, status, threads, trail
 from mnemeter.store.buckets import Bucket, drop_bucket, find_bucket, list_buckets, lock_bucket, users_like
-from mnemeter.store.database import Clause, Session, all_of, any_of
+from mnemeter.store.clauses import above, equal, negated, of_type, present
+from mnemeter.store.database import Clause, Session, any_of
 from mnemeter.store.settings import read_settings
 
 _log = logging.getLogger("mnemeter")
@@ -33,7 +34,7 @@ def erase(engine: Engine, view: View, ids: object, *, sources: object) -> int:
         if with_sources:
             edges = trail.edges_at(session, bucket, "source", sorted(doomed), [trail.EVIDENCE])
             cited = session.among("seq", [edge.target for edge in edges])
-            doomed.update(records.select_seqs(session, bucket, cited, ("type = 'episodic'", []), visible))
+            doomed.update(records.select_seqs(session, bucket, cited, of_type("episodic"), visible))
         return _erase(session, view, bucket, doomed, visible, engine.now())
 
 
@@ -50,12 +51,10 @@ def erase_all(engine: Engine, view: View, *, thread: object) -> int:
         bucket = lock_bucket(session, view.bucket)
         if name is None and not view.project and view.max_level == HIGHEST:
             return drop_bucket(session, bucket)
-        own: list[Clause] = [("sensitivity <= ?", [view.max_level])]
-        if view.project:
-            own.append(("project = ?", [view.project]))
-        counted = any_of([all_of(own), records.visible_to([view])])
+        own = [records.owned_by(view, every_project=not view.project)]
+        counted = any_of([*own, records.visible_to([view])])
         if name is not None:
-            own.append(("thread = ?", [name]))
+            own.append(equal(thread=name))
         doomed = trail.with_revisions(session, bucket, records.select_seqs(session, bucket, *own))
         count = _erase(session, view, bucket, doomed, counted, engine.now())
         threads.forget(session, bucket, read_settings(session), name, view.project)
@@ -91,7 +90,7 @@ def _forget_project(session: Session, bucket: Bucket, view: View) -> None:
         properties.remove(session, bucket, properties.INSTRUCTIONS, view.project)
     elif properties.read(session, bucket, properties.INSTRUCTIONS, view.project):
         return
-    if not records.select(session, bucket, ("project = ?", [view.project]), limit=1):
+    if not records.select(session, bucket, equal(project=view.project), limit=1):
         properties.forget_project(session, bucket, view.project)
 
 
@@ -100,9 +99,9 @@ def _erase(session: Session, view: View, bucket: Bucket, seqs: set[int], counted
     doomed = sorted(with_dependants(session, bucket, seqs))
     if view.project_only:  # mentioning an entity of the whole bucket must not be a way to erase it
         doomed = records.select_seqs(
-            session, bucket, session.among("seq", doomed), ("project = ?", [view.project])
+            session, bucket, session.among("seq", doomed), equal(project=view.project)
         )
-    count = len(records.select_seqs(session, bucket, session.among("seq", doomed), counted))
+    count = records.count(session, bucket, session.among("seq", doomed), counted)
     drop_references(session, bucket, doomed, now)
     delete_records(session, bucket, doomed, erased_at=now)
     return count
@@ -168,19 +167,12 @@ def _unmentioned(session: Session, bucket: Bucket, frontier: Sequence[int], doom
 
 def drop_references(session: Session, bucket: Bucket, doomed: Sequence[int], now: int) -> None:
     """Take the records' ids out of every survivor's provenance and payload."""
-    among, seqs = session.among("seq", doomed)
-    ids = {
-        id
-        for (id,) in session.rows(f"SELECT id FROM records WHERE bucket = ? AND {among}", [bucket.id, *seqs])
-    }
+    among = session.among("seq", doomed)
+    ids = {id for (id,) in records.values(session, bucket, ["id"], among)}
     # A reference need not have an edge, so every survivor that could hold one is read.
-    structured = ("provenance IS NOT NULL OR payload IS NOT NULL", list[Any]())
+    survivors = any_of([present("provenance"), present("payload")]), negated(among)
     after = -1
-    while ids and (
-        rows := records.select(
-            session, bucket, ("seq > ?", [after]), structured, (f"NOT ({among})", seqs), limit=1000
-        )
-    ):
+    while ids and (rows := records.select(session, bucket, above("seq", after), *survivors, limit=1000)):
         after = rows[-1].seq
         for row in rows:
             provenance, payload = _without(row.provenance, ids), _without(row.payload, ids)

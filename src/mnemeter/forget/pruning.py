@@ -14,7 +14,8 @@ from mnemeter.model.scope import View
 from mnemeter.model.times import DAY
 from mnemeter.store import properties, records, trail
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
-from mnemeter.store.database import Clause, Session
+from mnemeter.store.clauses import at_most, equal
+from mnemeter.store.database import Session
 from mnemeter.store.rows import Row
 
 _PROPERTY = "pruning"
@@ -72,11 +73,10 @@ def _faded(session: Session, bucket: Bucket, view: View, now: int) -> list[Row]:
         return []
     policy = _Policy(**stored[1])
     cutoff = now - round(policy.min_age_days * DAY)
-    clauses: list[Clause] = [
-        ("pinned = 0 AND prunable = 1", []),
-        ("project = ? AND sensitivity <= ?", [view.project, min(view.max_level, policy.max_level)]),
-        ("coalesce(retired_at, reinforced_at, created_at) <= ? AND created_at <= ?", [cutoff, cutoff]),
-        ("valid_from IS NULL OR valid_from <= ?", [now]),
+    clauses = [
+        equal(pinned=0, prunable=1, project=view.project),
+        at_most("sensitivity", min(view.max_level, policy.max_level)),
+        records.untouched_since(cutoff, now),
         session.among("type", policy.types),
     ]
     rows = [row for row in records.select(session, bucket, *clauses) if row.salience_at(now) < policy.below]

@@ -17,6 +17,7 @@ from mnemeter.recall.index.cache import IndexCache
 from mnemeter.recall.search import recall
 from mnemeter.store import records, relations
 from mnemeter.store.buckets import Bucket, find_bucket
+from mnemeter.store.clauses import equal, negated
 from mnemeter.store.database import Clause, Session, all_of
 from mnemeter.store.rows import Row
 from mnemeter.store.shadowing import shadowed
@@ -43,8 +44,8 @@ class _Source:
 
     def current(self, filters: Filters | None = None) -> Clause:
         matching = records.matching(self.session, self.bucket, filters or Filters(), self.now)
-        among, seqs = self.session.among("seq", self.overridden)
-        return all_of([records.visible_to(self.views), *matching, (f"NOT ({among})", seqs)])
+        standing = negated(self.session.among("seq", self.overridden))
+        return all_of([records.visible_to(self.views), *matching, standing])
 
     def seqs(self, *clauses: Clause) -> list[int]:
         return records.select_seqs(self.session, self.bucket, self.current(), *clauses)
@@ -66,7 +67,7 @@ class _Walk:
             scope = root.record.scope
             name = (scope.tenant or "", scope.user or "", scope.agent or "")
             # A root may have been retired or erased since it was ranked.
-            for seq in self.sources[name].seqs(("id = ?", [root.record.id])) if name in self.sources else ():
+            for seq in self.sources[name].seqs(equal(id=root.record.id)) if name in self.sources else ():
                 self.nodes[name, seq] = root
 
     def step(self, hop: int) -> bool:
@@ -208,10 +209,7 @@ def _spaced(text: str) -> str:
 
 
 def _most_salient(source: _Source, filters: Filters, wanted: int) -> list[Node]:
-    where, parameters = all_of([("bucket = ?", [source.bucket.id]), source.current(filters)])
-    stored = source.session.rows(
-        f"SELECT {', '.join(_SALIENCE_COLUMNS)} FROM records WHERE {where}", parameters
-    )
+    stored = records.values(source.session, source.bucket, _SALIENCE_COLUMNS, source.current(filters))
     rows = (
         Row(text="", project="", at=0, id="", **dict(zip(_SALIENCE_COLUMNS, values, strict=True)))
         for values in stored

@@ -21,6 +21,7 @@ from mnemeter.model.times import from_micros
 from mnemeter.recall import listing
 from mnemeter.store import causes, records, status, trail
 from mnemeter.store.buckets import find_bucket
+from mnemeter.store.clauses import below, negated
 from mnemeter.store.database import Clause
 from mnemeter.store.rows import Row
 from mnemeter.store.shadowing import shadowed
@@ -87,11 +88,10 @@ def list_records(
             reach = listing.with_stubs(views, filters) if stubs else records.visible_to(views)
             clauses = [reach, *records.matching(session, bucket, filters, now, retired=past)]
             if source == first_source and before is not None:
-                clauses.append(("seq < ?", [before]))
+                clauses.append(below("seq", before))
             if overridden.get(name):
-                among, seqs = session.among("seq", overridden[name])
-                clauses.append((f"NOT ({among})", seqs))
-            rows = records.select(session, bucket, *clauses, order="seq DESC", limit=wanted + 1 - len(found))
+                clauses.append(negated(session.among("seq", overridden[name])))
+            rows = records.select(session, bucket, *clauses, latest=True, limit=wanted + 1 - len(found))
             status.rewind(session, bucket, rows, filters.as_of)
             found += [(f"{source}.{row.seq}", listing.shown(row, name, views, now)) for row in rows]
     return Page(
@@ -107,10 +107,9 @@ def stub_hits(engine: Engine, view: View, filters: Filters, count: int) -> list[
         for name, views in view.by_bucket().items():
             if len(stubs) >= count or not (bucket := find_bucket(session, name)):
                 continue
-            visible, parameters = records.visible_to(views)
-            clauses = [listing.with_stubs(views, filters), (f"NOT ({visible})", parameters)]
+            clauses = [listing.with_stubs(views, filters), negated(records.visible_to(views))]
             clauses += records.matching(session, bucket, filters, now)
-            rows = records.select(session, bucket, *clauses, order="seq DESC", limit=count - len(stubs))
+            rows = records.select(session, bucket, *clauses, latest=True, limit=count - len(stubs))
             status.rewind(session, bucket, rows, filters.as_of)
             stubs += [listing.shown(row, name, views, now) for row in rows]
     return [Hit(id=stub.id, text="", score=0.0, record=stub, signals={}) for stub in stubs]

@@ -17,10 +17,9 @@ from mnemeter.model.scope import View
 from mnemeter.model.times import DAY
 from mnemeter.model.track_record import PROCEDURES, Selection, TrackRecord
 from mnemeter.recall.ranking.question import Question, read_question
-from mnemeter.store import records, trail
+from mnemeter.store import passages, records, trail
 from mnemeter.store.buckets import Bucket, find_bucket
 from mnemeter.store.database import Clause, Session
-from mnemeter.store.passages import PARTS
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
 from mnemeter.store.shadowing import shadowed
@@ -114,18 +113,8 @@ def _successes(session: Session, bucket: Bucket, row: Row, visible: Clause) -> l
 def _applicability(
     session: Session, bucket: Bucket, generation: int, seqs: Sequence[int], task: _Task
 ) -> float:
-    sql = (
-        "SELECT terms, vector FROM passages "
-        "WHERE bucket = ? AND generation = ? AND passage >= ? AND passage < ?"
-    )
-    return max(
-        (
-            task.fit(terms, vector)
-            for seq in seqs
-            for terms, vector in session.rows(sql, [bucket.id, generation, seq * PARTS, (seq + 1) * PARTS])
-        ),
-        default=0.0,
-    )
+    stored = (passage for seq in seqs for passage in passages.of_record(session, bucket, generation, seq))
+    return max((task.fit(terms, vector) for terms, vector in stored), default=0.0)
 
 
 def _merit(row: Row, now: int) -> float:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+from mnemeter.api.hosting import can_extract, database_of, time_of
 from mnemeter.api.memory import Memory
 from mnemeter.server.http.problems import log_failure
 from mnemeter.store.service import try_lease
@@ -17,8 +18,7 @@ _log = logging.getLogger("mnemeter.server")
 
 def maintain_if_due(memory: Memory, every: float) -> bool:
     """Maintain the store, unless some server began to in the last `every` seconds."""
-    engine = memory._engine
-    if not try_lease(engine.database, "maintenance", engine.now(), every):
+    if not try_lease(database_of(memory), "maintenance", time_of(memory), every):
         return False
     _log.info("Maintenance: %s", memory.maintain().to_dict())
     return True
@@ -36,7 +36,7 @@ def extracting(memory: Memory, every: float) -> AbstractContextManager[None]:
         if failed := memory.extract().failed:
             _log.warning("Extraction failed for %d turns; /v1/extractions gives the causes.", failed)
 
-    pause = every if memory._engine.extractor else 0
+    pause = every if can_extract(memory) else 0
     return _repeating("extraction", pause, extract, drain=_EXTRACTION_DRAIN_SECONDS)
 
 

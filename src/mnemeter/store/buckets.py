@@ -43,6 +43,10 @@ def list_buckets(session: Session, *, tenant: str | None = None, user: str | Non
     return [Bucket(*row) for row in rows]
 
 
+def any_bucket(session: Session) -> bool:
+    return bool(session.rows("SELECT 1 FROM buckets LIMIT 1"))
+
+
 def users_like(session: Session, tenant: str, user: str) -> list[str]:
     """The tenant's users whose names differ from this one at most in outer spaces and accents' form."""
     usual = usual_form(user)
@@ -66,6 +70,10 @@ def lock_bucket(session: Session, name: BucketName) -> Bucket:
 def grow_bucket(session: Session, bucket: Bucket, count: int) -> None:
     bucket.size += count
     session.run("UPDATE buckets SET size = ? WHERE bucket = ?", [bucket.size, bucket.id])
+
+
+def set_changes(session: Session, bucket: Bucket, changes: int) -> None:
+    session.run("UPDATE buckets SET changes = ? WHERE bucket = ?", [changes, bucket.id])
 
 
 def drop_bucket(session: Session, bucket: Bucket) -> int:

@@ -1,6 +1,7 @@
 """Which store a location means."""
 
 import os
+from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -43,6 +44,13 @@ def require_database(location: str) -> None:
 def require_postgres_driver() -> None:
     if not (find_spec("psycopg") and find_spec("psycopg_pool")):
         raise StoreError("PostgreSQL needs a driver: pip install 'mnemeter[postgres]'.")
+
+
+def temporary_postgres(url: str) -> AbstractContextManager[str]:
+    """The location of an empty store in that database, dropped afterwards."""
+    from mnemeter.store.postgres import temporary_schema
+
+    return temporary_schema(url)
 
 
 @forks.held_off()  # a child would wait for ever on an import that was under way

@@ -74,6 +74,15 @@ def token_signs(
     return dict(session.rows(sql, [bucket.id, generation, *parameters]))
 
 
+def of_record(session: Session, bucket: Bucket, generation: int, seq: int) -> list[tuple[bytes, bytes]]:
+    """The terms and vector of each of a record's passages."""
+    return session.rows(
+        "SELECT terms, vector FROM passages "
+        "WHERE bucket = ? AND generation = ? AND passage >= ? AND passage < ?",
+        [bucket.id, generation, seq * PARTS, (seq + 1) * PARTS],
+    )
+
+
 def next_unindexed(session: Session, bucket: Bucket, generation: int) -> int:
     """The `seq` after the last record that has passages in this generation."""
     sql = "SELECT max(passage) FROM passages WHERE bucket = ? AND generation = ?"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import DOCUMENT
 from mnemeter.model.scope import View
-from mnemeter.store import fields
+from mnemeter.store import fields, tables
 from mnemeter.store.buckets import Bucket, grow_bucket
 from mnemeter.store.database import Clause, Session, all_of, any_of
 from mnemeter.store.rows import COLUMNS, Row
@@ -18,17 +20,33 @@ _SELECT = f"SELECT {', '.join(COLUMNS)} FROM records"
 
 
 def select(
-    session: Session, bucket: Bucket, *clauses: Clause, order: str = "seq", limit: int | None = None
+    session: Session, bucket: Bucket, *clauses: Clause, latest: bool = False, limit: int | None = None
 ) -> list[Row]:
     where, parameters = all_of([("bucket = ?", [bucket.id]), *clauses])
+    order = "seq DESC" if latest else "seq"
     # The + keeps SQLite from walking the primary key for its order when an index narrows the search.
     tail = f"ORDER BY +{order}" if limit is None else f"ORDER BY {order} LIMIT {limit:d}"
     return [Row.from_columns(row) for row in session.rows(f"{_SELECT} WHERE {where} {tail}", parameters)]
 
 
+def values(session: Session, bucket: Bucket, columns: Iterable[str], *clauses: Clause) -> list[Any]:
+    return tables.read(session, bucket, "records", columns, *clauses)
+
+
 def select_seqs(session: Session, bucket: Bucket, *clauses: Clause) -> list[int]:
-    where, parameters = all_of([("bucket = ?", [bucket.id]), *clauses])
-    return [seq for (seq,) in session.rows(f"SELECT seq FROM records WHERE {where}", parameters)]
+    return [seq for (seq,) in values(session, bucket, ["seq"], *clauses)]
+
+
+def count(session: Session, bucket: Bucket, *clauses: Clause) -> int:
+    return int(values(session, bucket, ["count(*)"], *clauses)[0][0])
+
+
+def count_all(session: Session) -> int:
+    return int(session.rows("SELECT count(*) FROM records")[0][0])
+
+
+def projects(session: Session, bucket: Bucket, *clauses: Clause) -> set[str]:
+    return {name for (name,) in values(session, bucket, ["DISTINCT project"], *clauses)}
 
 
 def by_seq(session: Session, bucket: Bucket, seqs: Sequence[int]) -> dict[int, Row]:
@@ -36,8 +54,7 @@ def by_seq(session: Session, bucket: Bucket, seqs: Sequence[int]) -> dict[int, R
 
 
 def keys_by_seq(session: Session, bucket: Bucket, seqs: Sequence[int]) -> dict[int, str]:
-    where, parameters = all_of([("bucket = ?", [bucket.id]), session.among("seq", seqs)])
-    return dict(session.rows(f"SELECT seq, key FROM records WHERE {where}", parameters))
+    return dict(values(session, bucket, ["seq", "key"], session.among("seq", seqs)))
 
 
 def visible_to(views: Iterable[View]) -> Clause:
@@ -50,12 +67,31 @@ def visible_to(views: Iterable[View]) -> Clause:
     )
 
 
+def owned_by(view: View, *, every_project: bool) -> Clause:
+    """What the view may see in its own project or in all, as against what projects share."""
+    if every_project:
+        return "sensitivity <= ?", [view.max_level]
+    return "sensitivity <= ? AND project = ?", [view.max_level, view.project]
+
+
 def in_force(moment: int) -> Clause:
     """`Row.in_force` in SQL."""
     return all_of(
         (f"{column} IS NULL OR {column} {test} ?", [moment])
         for column, test in (("expires", ">"), ("valid_until", ">"), ("valid_from", "<="))
     )
+
+
+def untouched_since(cutoff: int, now: int) -> Clause:
+    """Neither made, reinforced nor retired after `cutoff`, and not waiting to come into force."""
+    idle = "coalesce(retired_at, reinforced_at, created_at) <= ? AND created_at <= ?"
+    return f"{idle} AND (valid_from IS NULL OR valid_from <= ?)", [cutoff, cutoff, now]
+
+
+def citing(refs: Iterable[str]) -> Clause:
+    """Records with one of these as a `ref` in their provenance."""
+    quoted = (f'"ref": {json.dumps(ref, ensure_ascii=False)}' for ref in refs)
+    return any_of(("replace(provenance, ?, '') <> provenance", [text]) for text in quoted)
 
 
 def matching(
@@ -73,7 +109,7 @@ def matching(
     clauses.append(MEMORIES if filters.types is None else session.among("type", filters.types))
     tests = (("at >= ?", filters.since), ("at <= ?", filters.until), ("thread = ?", filters.thread))
     clauses += [(sql, [value]) for sql, value in tests if value is not None]
-    return clauses + [(f"seq IN ({sql})", values) for sql, values in fields.lookups(session, bucket, filters)]
+    return clauses + [(f"seq IN ({sql})", given) for sql, given in fields.lookups(session, bucket, filters)]
 
 
 def insert(session: Session, bucket: Bucket, rows: Sequence[Row]) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import PurePath
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path, PurePath
 from urllib.parse import quote
 
+from mnemeter.model import forks
 from mnemeter.model.errors import StoreError
 from mnemeter.store.database import CLOSED
 
@@ -80,3 +81,13 @@ def waiting_at_most(connection: sqlite3.Connection, milliseconds: int) -> Iterat
         yield
     finally:
         connection.execute(f"PRAGMA busy_timeout = {int(LOCK_WAIT_SECONDS * 1000)}")
+
+
+@forks.held_off()
+def copy_store(source: Path, target: Path) -> int:
+    """Copy one moment of a store, and return the number of records."""
+    with closing(sqlite3.connect(source, timeout=120)) as live, closing(sqlite3.connect(target)) as copy:
+        live.backup(copy)
+        if copy.execute("SELECT scrubs_pending FROM settings").fetchone()[0]:
+            copy.execute("VACUUM")  # or else the copy would keep traces of erased text
+        return int(copy.execute("SELECT count(*) FROM records").fetchone()[0])

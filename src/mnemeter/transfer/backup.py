@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import sqlite3
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
-from mnemeter.model import forks
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store.location import Location, open_database, resolve_location
+from mnemeter.store.sqlite_connections import copy_store
 
 
 def backup(path: str | Path, location: Location = None) -> int:
@@ -30,7 +29,7 @@ def backup(path: str | Path, location: Location = None) -> int:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
             partial = Path(folder, "store")
             partial.touch(mode=0o600)
-            count = _copy(Path(source).expanduser(), partial)
+            count = copy_store(Path(source).expanduser(), partial)
             target.touch(mode=0o600, exist_ok=False)  # claims the name against another backup
             partial.replace(target)
             return count
@@ -39,12 +38,3 @@ def backup(path: str | Path, location: Location = None) -> int:
             f"Cannot back up to {target} ({error}); check the folder, the free space there and in the "
             "temporary folder, and `mnemeter doctor`."
         ) from error
-
-
-@forks.held_off()
-def _copy(source: Path, target: Path) -> int:
-    with closing(sqlite3.connect(source, timeout=120)) as live, closing(sqlite3.connect(target)) as copy:
-        live.backup(copy)
-        if copy.execute("SELECT scrubs_pending FROM settings").fetchone()[0]:
-            copy.execute("VACUUM")  # or else the copy would keep traces of erased text
-        return int(copy.execute("SELECT count(*) FROM records").fetchone()[0])

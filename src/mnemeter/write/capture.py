@@ -17,7 +17,7 @@ from mnemeter.model.scope import SENSITIVITIES, View, level
 from mnemeter.model.times import from_micros, to_micros
 from mnemeter.store import records, relations, trail
 from mnemeter.store.buckets import find_bucket, lock_bucket
-from mnemeter.store.database import any_of
+from mnemeter.store.clauses import equal, of_type
 from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
 from mnemeter.write.drafts import draft_row
@@ -186,7 +186,7 @@ def _fact_about(writer: Writer, subject: Row, fact: Row) -> Row | None:
         session,
         bucket,
         session.among("seq", [edge.target for edge in edges]),
-        ("project = ? AND sensitivity = ?", [fact.project, fact.sensitivity]),
+        equal(project=fact.project, sensitivity=fact.sensitivity),
         records.CURRENT,
         records.in_force(writer.now),
     )
@@ -206,11 +206,8 @@ def _referenced(writer: Writer, references: Sequence[tuple[str, str]]) -> list[R
     # `ref` and `id` are a capture's own name, so they are not worth a scan.
     refs = {value for key, value in references if key not in ("ref", "id")} - {row.id for row in found}
     if refs:
-        quoted = (f'"ref": {json.dumps(ref, ensure_ascii=False)}' for ref in sorted(refs))
-        holds = any_of(("replace(provenance, ?, '') <> provenance", [text]) for text in quoted)
-        found += records.select(
-            session, bucket, ("type = 'episodic'", []), holds, visible, order="seq DESC", limit=limits.TAGS
-        )
+        holds = of_type("episodic"), records.citing(sorted(refs))
+        found += records.select(session, bucket, *holds, visible, latest=True, limit=limits.TAGS)
     return found
 
 

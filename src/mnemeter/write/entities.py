@@ -15,7 +15,6 @@ from mnemeter.model.scope import SENSITIVITIES, View, level
 from mnemeter.store import records, trail
 from mnemeter.store import relations as graph
 from mnemeter.store.buckets import lock_bucket
-from mnemeter.store.database import all_of
 from mnemeter.store.rows import Row
 from mnemeter.write.drafts import draft_row
 from mnemeter.write.indexing import encode_rows
@@ -118,8 +117,6 @@ def relations(engine: Engine, view: View, id: object) -> list[Edge]:
         bucket, row = readable(session, view, id)
         edges = graph.edges_around(session, bucket, [row.seq])
         ends = session.among("seq", sorted({seq for edge in edges for seq in (edge.source, edge.target)}))
-        where, parameters = all_of(
-            [("bucket = ?", [bucket.id]), ends, records.visible_to(view.by_bucket()[bucket.name])]
-        )
-        ids = dict(session.rows(f"SELECT seq, id FROM records WHERE {where}", parameters))
+        visible = records.visible_to(view.by_bucket()[bucket.name])
+        ids = dict(records.values(session, bucket, ["seq", "id"], ends, visible))
     return [graph.to_edge(edge, ids) for edge in edges if edge.source in ids and edge.target in ids]

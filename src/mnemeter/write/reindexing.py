@@ -13,6 +13,7 @@ from mnemeter.engine import is_same_model, unproven_sample
 from mnemeter.model.errors import Conflict
 from mnemeter.store import passages, records, segments
 from mnemeter.store.buckets import Bucket, find_bucket, list_buckets, lock_bucket
+from mnemeter.store.clauses import at_least
 from mnemeter.store.database import Database, Session
 from mnemeter.store.location import Location, open_database
 from mnemeter.store.rows import Row
@@ -52,7 +53,7 @@ def _rebuild(database: Database, encoder: Encoder, progress: Callable[[int, int]
     while True:
         with database.write(alone=True) as session:
             _require_still_wanted(session, encoder, generation)
-            total = int(session.rows("SELECT count(*) FROM records")[0][0])
+            total = records.count_all(session)
             left = [(bucket, _count_left(session, bucket, generation)) for bucket in list_buckets(session)]
             done = total - sum(count for _, count in left)
             if done == total:
@@ -69,14 +70,12 @@ def _rebuild(database: Database, encoder: Encoder, progress: Callable[[int, int]
 
 def _count_left(session: Session, bucket: Bucket, generation: int) -> int:
     start = passages.next_unindexed(session, bucket, generation)
-    return int(
-        session.rows("SELECT count(*) FROM records WHERE bucket = ? AND seq >= ?", [bucket.id, start])[0][0]
-    )
+    return records.count(session, bucket, at_least("seq", start))
 
 
 def _next_batch(session: Session, bucket: Bucket, generation: int) -> tuple[int, list[Row]]:
     start = passages.next_unindexed(session, bucket, generation)
-    return start, records.select(session, bucket, ("seq >= ?", [start]), limit=_BATCH)
+    return start, records.select(session, bucket, at_least("seq", start), limit=_BATCH)
 
 
 def _advance(database: Database, bucket: Bucket, encoder: Encoder, generation: int) -> int:

@@ -16,7 +16,8 @@ from mnemeter.model.scope import SENSITIVITIES, View, level
 from mnemeter.model.times import from_micros
 from mnemeter.store import records, trail
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
-from mnemeter.store.database import Clause, Session, any_of
+from mnemeter.store.clauses import equal, of_type
+from mnemeter.store.database import Clause, Session, all_of, any_of
 from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
@@ -57,14 +58,14 @@ class Writer:
 
     def repeat_of(self, row: Row, *, timed: bool = False) -> Row | None:
         """The current record that says the same as `row` and, if `timed`, at the same time."""
-        same_time: list[Clause] = [("at = ?", [row.at])] if timed else []
+        same_time = [equal(at=row.at)] if timed else []
         twins = self.twins(row, records.CURRENT, *same_time)
         return next((twin for twin in twins if _same(twin, row, self.now)), None)
 
     def twins(self, row: Row, *clauses: Clause) -> list[Row]:
         """The records with the row's text, project, type, key and sensitivity."""
         # Learning and imports can raise a record's sensitivity, and leave its digest as it was.
-        alike: Clause = ("digest = ? AND sensitivity = ?", [self._digest(row), row.sensitivity])
+        alike = equal(digest=self._digest(row), sensitivity=row.sensitivity)
         return records.select(self.session, self.bucket, alike, *clauses)
 
     def absorb(self, stored: Row, repeat: Row, *also: str) -> Row:
@@ -87,12 +88,12 @@ class Writer:
         return read_settings(self.session).digest(row.text, row.project, row.type, row.key, row.sensitivity)
 
     def _slot_holders(self, row: Row) -> list[Row]:
-        slots: list[Clause] = [] if row.key is None else [("key = ?", [row.key])]
+        slots = [] if row.key is None else [equal(key=row.key)]
         if row.type == "working" and row.thread is not None:
-            slots.append(("thread = ? AND type = 'working'", [row.thread]))
+            slots.append(all_of([equal(thread=row.thread), of_type("working")]))
         if not slots:
             return []
-        here: Clause = ("project = ?", [row.project])
+        here = equal(project=row.project)
         holders = records.select(self.session, self.bucket, any_of(slots), here, records.CURRENT)
         if not all(self.view.sees(holder.project, holder.sensitivity) for holder in holders):
             slot = "thread's state" if row.key is None else "key"

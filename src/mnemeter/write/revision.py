@@ -20,6 +20,7 @@ from mnemeter.model.scope import SENSITIVITIES, View
 from mnemeter.model.times import optional_micros
 from mnemeter.store import records, trail
 from mnemeter.store.buckets import Bucket, lock_bucket
+from mnemeter.store.clauses import equal
 from mnemeter.store.database import Session
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
@@ -203,7 +204,7 @@ def _combined(olds: Sequence[Row]) -> Row:
 def _require_free_key(session: Session, bucket: Bucket, new: Row, olds: Sequence[Row]) -> None:
     if new.key is None:
         return
-    slot = ("key = ? AND project = ?", [new.key, new.project])
+    slot = equal(key=new.key, project=new.project)
     if set(records.select_seqs(session, bucket, slot, records.CURRENT)) - {old.seq for old in olds}:
         raise Conflict(f"The key {new.key!r} has another value in this project; merge that one too.")
 

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from mnemeter import ALL, Hit, Memory, Record
+from mnemeter.api.hosting import Location, embedder_of, resolve_location
 from mnemeter.evaluation.datasets.dataset import Dataset, Item, Query, Stored
 from mnemeter.evaluation.gold.gold_list import BUCKET_FIELDS
-from mnemeter.evaluation.gold.state import embedder_of, read_states
+from mnemeter.evaluation.gold.state import read_states
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX
 from mnemeter.model import limits
 from mnemeter.model.errors import NotFound, StoreError
 from mnemeter.model.scope import BucketName
-from mnemeter.store.location import Location, resolve_location
 
 
 class LiveStore:

@@ -18,20 +18,15 @@ from mnemeter.embedding import Encoder, load_encoder
 from mnemeter.evaluation.datasets.dataset import Item, Stored
 from mnemeter.model.scope import BucketName, level
 from mnemeter.model.times import to_micros
-from mnemeter.store import records
+from mnemeter.store import records, tables
 from mnemeter.store.buckets import find_bucket, grow_bucket, lock_bucket
+from mnemeter.store.clauses import equal
 from mnemeter.store.passages import PARTS, Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
 from mnemeter.write.indexing import encode_rows, store_rows
 
 _Vectors = tuple[tuple[str, str], ...]
-_VECTORS = "SELECT passage, vector, tokens FROM passages WHERE bucket = ? AND generation = ? ORDER BY passage"
-
-
-def embedder_of(memory: Memory) -> str | None:
-    with memory._engine.database.read() as session:
-        return read_settings(session).embedder
 
 
 def read_states(
@@ -42,9 +37,9 @@ def read_states(
         if (bucket := find_bucket(session, name)) is None:
             return {}
         settings, rows = read_settings(session), records.select(session, bucket, records.MEMORIES)
-        for number, vector, signs in (
-            session.rows(_VECTORS, [bucket.id, settings.generation]) if vectors else ()
-        ):
+        columns, current = ["passage", "vector", "tokens"], equal(generation=settings.generation)
+        stored = tables.read(session, bucket, "passages", columns, current) if vectors else []
+        for number, vector, signs in sorted(stored):
             encoded[number // PARTS].append((b64encode(vector).decode(), b64encode(signs).decode()))
     return {row.id: _state(row, tuple(encoded[row.seq]), settings.embedder) for row in rows if row.id in ids}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from mnemeter.api.hosting import ranker_fitted_on
 from mnemeter.evaluation.run.outcome import OWN_K
 from mnemeter.evaluation.scoring.score_columns import Document, scored_systems, systems_under_test
 from mnemeter.evaluation.scoring.statistics import too_few_clusters
@@ -73,11 +74,9 @@ def _precision_ceiling(document: Document) -> Iterator[str]:
 
 
 def _fitted_on_this_data(document: Document) -> Iterator[str]:
-    from mnemeter.recall.ranking.ranker import shipped
-
     if not any(name.startswith("mnemeter") for name in scored_systems(document)):
         return
-    dataset, fitted = document["dataset"], shipped()["fitted_on"]
+    dataset, fitted = document["dataset"], ranker_fitted_on()
     if any(one["sha256"] == dataset["sha256"] for one in fitted):
         yield "mnemeter's weights were fitted on this data, so its scores here are optimistic."
     elif related := [one["name"] for one in fitted if one["name"].split("-")[0] == dataset["format"]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+from mnemeter.api.hosting import Location, is_postgres
 from mnemeter.evaluation.datasets import load_dataset
 from mnemeter.evaluation.datasets.dataset import Dataset
 from mnemeter.evaluation.datasets.download import locomo_file
@@ -19,8 +20,6 @@ from mnemeter.evaluation.systems import SystemSpec, resolve_systems
 from mnemeter.evaluation.systems.disposable import disposables_in
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX
 from mnemeter.model.errors import EmbedderError, InvalidInput
-from mnemeter.store.location import Location
-from mnemeter.store.postgres_url import is_postgres
 
 _log = logging.getLogger("mnemeter")
 _UNMATCHED_SHOWN = 20

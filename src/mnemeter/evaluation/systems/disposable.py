@@ -10,8 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mnemeter import InvalidInput, Memory
-from mnemeter.store.location import require_postgres_driver
-from mnemeter.store.postgres_url import is_postgres
+from mnemeter.api.hosting import is_postgres, require_postgres_driver, temporary_postgres
 
 _server: ContextVar[str | None] = ContextVar("server", default=None)
 
@@ -39,9 +38,7 @@ def disposable_store(
     """An empty store, deleted afterwards. Unless `in_memory`, locking works as it does in use."""
     with ExitStack() as stack:
         if url := _server.get():
-            from mnemeter.store.postgres import temporary_schema
-
-            location = stack.enter_context(temporary_schema(url))
+            location = stack.enter_context(temporary_postgres(url))
         elif in_memory:
             location = ":memory:"
         else:

@@ -11,6 +11,7 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, ModelReques
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import Runtime
 
+from mnemeter.api.hosting import view_of
 from mnemeter.api.memory import Memory
 from mnemeter.integrations.langchain.views import require_memory
 from mnemeter.integrations.sensitivity import highest_sensitivity
@@ -90,7 +91,7 @@ class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
         informed = request.override(
             messages=[*messages[:start], HumanMessage(context.text), *messages[start:]]
         )
-        captured = context.ids if self._capture and view._view.max_level else ()
+        captured = context.ids if self._capture and view_of(view).max_level else ()
         return informed, highest_sensitivity(view, captured, [_LOWEST])
 
 

@@ -17,6 +17,7 @@ from langgraph.store.base import (
     SearchOp,
 )
 
+from mnemeter.api.hosting import view_of
 from mnemeter.api.memory import Memory
 from mnemeter.integrations.langchain import items
 from mnemeter.integrations.langchain.matching import Test, namespace_matches, value_filter
@@ -112,7 +113,7 @@ class MnemeterStore(BaseStore):
 
     def _owns(self, record: Record) -> bool:
         """A view also reads wider and shared scopes, whose items it could neither replace nor delete."""
-        view, scope = self._memory._view, record.scope
+        view, scope = view_of(self._memory), record.scope
         parts = (scope.tenant, scope.user, scope.agent, scope.project)
         return tuple(part or "" for part in parts) == (*view.bucket, view.project)
 

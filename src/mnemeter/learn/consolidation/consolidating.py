@@ -14,7 +14,8 @@ from mnemeter.model.scope import View
 from mnemeter.model.track_record import PROCEDURES, Consolidation, TrackRecord
 from mnemeter.store import properties, records, trail
 from mnemeter.store.buckets import Bucket, find_bucket, list_buckets, lock_bucket
-from mnemeter.store.database import Clause, Session
+from mnemeter.store.clauses import above, at_least, of_type, present
+from mnemeter.store.database import Session
 from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
 from mnemeter.write.indexing import encode_rows, store_rows
@@ -120,13 +121,9 @@ def _consolidate_bucket(engine: Engine, view: View, bucket: Bucket, dry_run: boo
 
 def _pending(session: Session, bucket: Bucket, view: View, size: int, changes: int) -> list[int]:
     """Plain messages have no payload, so they are passed over in SQL, and only once."""
-    wanted: list[Clause] = [
-        ("type = 'episodic' AND payload IS NOT NULL AND sensitivity <= ?", [view.max_level])
-    ]
-    if not unscoped(view):
-        wanted.append(("project = ?", [view.project]))
-    new = records.select_seqs(session, bucket, ("seq >= ?", [size]), *wanted)
-    return sorted({*new, *records.select_seqs(session, bucket, ("changed > ?", [changes]), *wanted)})
+    wanted = of_type("episodic"), present("payload"), records.owned_by(view, every_project=unscoped(view))
+    new = records.select_seqs(session, bucket, at_least("seq", size), *wanted)
+    return sorted({*new, *records.select_seqs(session, bucket, above("changed", changes), *wanted)})
 
 
 def _plan(session: Session, bucket: Bucket, view: View, seqs: Sequence[int]) -> list[Step]:

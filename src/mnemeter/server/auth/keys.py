@@ -10,18 +10,18 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
+from mnemeter.api.hosting import database_of, time_of, viewing
 from mnemeter.api.memory import Memory
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput, NotFound
 from mnemeter.model.record import plain
 from mnemeter.model.scope import Scope, View, level
 from mnemeter.model.times import from_micros, optional_time
+from mnemeter.store import api_keys
 
 SCOPE_PARTS = ("tenant", "user", "agent", "project")
 _SECRET = re.compile(r"mnm_([0-9a-f]{12})_[0-9a-f]{64}")
-_COLUMNS = "id, name, rights, created_at, revoked_at"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,52 +75,40 @@ def create_key(
     named = [View(tenant=rights.tenant or "", user=rights.user or "")]
     named += [View(agent=agent) for agent in rights.agents or ()]
     named += [View(project=project) for project in rights.projects or ()]
-    memory._names.check(View(also=tuple(named)))
+    viewing(memory, View(also=tuple(named)))  # warns of odd names
     id = secrets.token_hex(6)
     secret = f"mnm_{id}_{secrets.token_hex(32)}"
-    row = (id, checks.optional_label(name, "name"), json.dumps(plain(rights)), memory._engine.now(), None)
-    with memory._engine.database.write() as session:
-        session.run(
-            f"INSERT INTO api_keys ({_COLUMNS}, digest) VALUES (?, ?, ?, ?, ?, ?)", [*row, digest(secret)]
-        )
+    label = checks.optional_label(name, "name")
+    row = api_keys.KeyRow(id, label, json.dumps(plain(rights)), time_of(memory), None, digest(secret))
+    api_keys.insert(database_of(memory), row)
     return _key(row), secret
 
 
 def list_keys(memory: Memory) -> list[Key]:
     """Every key, revoked or not, oldest first."""
-    with memory._engine.database.read() as session:
-        return [_key(row) for row in session.rows(f"SELECT {_COLUMNS} FROM api_keys ORDER BY created_at, id")]
+    return [_key(row) for row in api_keys.oldest_first(database_of(memory))]
 
 
 def revoke_key(memory: Memory, id: str) -> Key:
     """Revoke a key, named by its id or its secret. Revoking it again changes nothing."""
     given = checks.label(id, "id").strip()
     whole = _SECRET.fullmatch(given)
-    with memory._engine.database.write() as session:
-        rows = session.rows(
-            f"UPDATE api_keys SET revoked_at = coalesce(revoked_at, ?) WHERE id = ? RETURNING {_COLUMNS}",
-            [memory._engine.now(), whole[1] if whole else given],
-        )
-    if not rows:
+    if not (row := api_keys.revoke(database_of(memory), whole[1] if whole else given, time_of(memory))):
         raise NotFound("This store has no such key; `mnemeter keys list` shows their ids.")
-    return _key(rows[0])
+    return _key(row)
 
 
 def find_key(memory: Memory, secret: str) -> Key | None:
     """The key with this secret, unless it is revoked."""
     if not (match := _SECRET.fullmatch(secret)):
         return None
-    with memory._engine.database.read() as session:
-        rows = session.rows(
-            f"SELECT digest, {_COLUMNS} FROM api_keys WHERE id = ? AND revoked_at IS NULL", [match[1]]
-        )
-    stored = bytes(rows[0][0]) if rows else bytes(32)
-    return _key(rows[0][1:]) if hmac.compare_digest(stored, digest(secret)) else None
+    row = api_keys.unrevoked(database_of(memory), match[1])
+    same = hmac.compare_digest(bytes(row.digest) if row else bytes(32), digest(secret))
+    return _key(row) if row and same else None
 
 
 def any_key_made(memory: Memory) -> bool:
-    with memory._engine.database.read() as session:
-        return bool(session.rows("SELECT 1 FROM api_keys LIMIT 1"))
+    return api_keys.any_made(database_of(memory))
 
 
 def digest(secret: str) -> bytes:
@@ -145,8 +133,8 @@ def _shared(scope: object, tenant: str | None) -> Scope:
     return Scope(parts.pop("tenant", tenant), **parts)
 
 
-def _key(row: Sequence[Any]) -> Key:
-    id, name, document, created_at, revoked_at = row
+def _key(row: api_keys.KeyRow) -> Key:
+    id, name, document, created_at, revoked_at, _ = row
     rights = json.loads(document)
     for part in ("agents", "projects"):
         rights[part] = rights[part] and tuple(rights[part])

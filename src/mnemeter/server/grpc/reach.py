@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mnemeter.api.hosting import view_of, viewing
 from mnemeter.api.memory import Memory
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput, NotFound
@@ -47,7 +48,7 @@ def reader(caller: Caller, verb: str, trust: Trust | None = None) -> Memory:
 
 def within(view: Memory, trust: Trust) -> Memory:
     """What both the view and the trust allow. Unlike in `reader`, a scope beyond the key is no error."""
-    cap, whole = level(trust.max_sensitivity), view._view
+    cap, whole = level(trust.max_sensitivity), view_of(view)
     parts = [replace(one, also=(), max_level=min(cap, one.max_level)) for one in (whole, *whole.also)]
     if trust.scopes:
         parts = [
@@ -57,7 +58,7 @@ def within(view: Memory, trust: Trust) -> Memory:
             if one.sees(project, 0)
         ]
     first, *others = dict.fromkeys(parts)
-    return view._viewing(replace(first, also=tuple(others)))
+    return viewing(view, replace(first, also=tuple(others)))
 
 
 def writer(caller: Caller, verb: str, project: str) -> Memory:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from mnemeter.api.hosting import database_of, instructions_as_stored, time_of, view_of
 from mnemeter.api.memory import Memory
-from mnemeter.context.projects import as_stored
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.model.record import plain
 from mnemeter.server.http.problems import log_failure
@@ -21,19 +21,21 @@ def once(
     """The reply, and whether it is that of an earlier request."""
     if not 0 < len(key) <= KEY_CHARACTERS:
         raise InvalidInput(f"An Idempotency-Key has 1 to {KEY_CHARACTERS} characters; a UUID will do.")
-    engine, view = memory._engine, memory._view
+    database, view = database_of(memory), view_of(memory)
     fingerprint = json.dumps([verb, body], sort_keys=True)
-    if replay := claim_request(engine.database, caller_id, key, fingerprint, engine.now(), view):
+    if replay := claim_request(database, caller_id, key, fingerprint, time_of(memory), view):
         # The store may hold later instructions by now, but the retry itself brings the first.
-        return as_stored(engine, body["text"]) if verb == "set_instructions" else replay.reply, True
+        return instructions_as_stored(
+            memory, body["text"]
+        ) if verb == "set_instructions" else replay.reply, True
     try:
         reply = plain(run())
     except Exception:
         with suppress(StoreError):
-            release_request(engine.database, caller_id, key)
+            release_request(database, caller_id, key)
         raise
     try:
-        finish_request(engine.database, caller_id, key, reply, view)
+        finish_request(database, caller_id, key, reply, view)
     except StoreError as error:  # the write is done, and its caller must hear so
         log_failure("keeping a reply", error)
     return reply, False

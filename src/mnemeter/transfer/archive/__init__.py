@@ -17,7 +17,7 @@ from mnemeter.engine import Engine
 from mnemeter.model.errors import InvalidInput, MnemeterError
 from mnemeter.model.record import Result
 from mnemeter.store import records
-from mnemeter.store.buckets import find_bucket
+from mnemeter.store.buckets import any_bucket, find_bucket
 from mnemeter.store.location import Location
 from mnemeter.store.settings import read_settings, write_settings
 from mnemeter.transfer.archive.digests import Resalter
@@ -109,7 +109,7 @@ class _Import:
         self._read = self.stored = self.unchanged = self.unrecognisable = 0
         with engine.database.write() as session:
             self._settings = read_settings(session)
-            if not session.rows("SELECT 1 FROM buckets LIMIT 1"):
+            if not any_bucket(session):
                 # Only under the source's salt do the digests of erased messages still match.
                 self._settings = self._settings._replace(salt=self._salt)
                 write_settings(session, self._settings)

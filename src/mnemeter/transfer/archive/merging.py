@@ -10,9 +10,10 @@ from operator import itemgetter
 from mnemeter.embedding import Encoder
 from mnemeter.engine import claim_embedder
 from mnemeter.learn.consolidation.planning import UNLEARNED
-from mnemeter.store import fields, passages, records, segments, trail
-from mnemeter.store.buckets import grow_bucket, lock_bucket
-from mnemeter.store.database import Session
+from mnemeter.store import fields, passages, records, segments, tables, trail
+from mnemeter.store.buckets import grow_bucket, lock_bucket, set_changes
+from mnemeter.store.clauses import equal, of_type, present
+from mnemeter.store.database import Session, all_of, any_of
 from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
@@ -24,7 +25,7 @@ Encoded = dict[str, list[Passage]]
 
 _FIXED = {"id", "seq", "previous", "session", "changed", "updated_at", "text", "type", "project", "digest"}
 _mark = itemgetter("thread", "project", "content", "identity", "at")
-_entry = itemgetter("action", "at", "actor", "reason")
+_ENTRY = ("action", "at", "actor", "reason")
 
 
 class Merger:
@@ -68,7 +69,7 @@ class Merger:
             segments.pack_filled(session, bucket, generation, self._offset, bucket.size)
         if self._fresh or not (self._grown or self._altered):
             changes = max(1, self._head["changes"]) if self._fresh else bucket.changes - 1
-            session.run("UPDATE buckets SET changes = ? WHERE bucket = ?", [changes, bucket.id])
+            set_changes(session, bucket, changes)
 
     def _seq(self, seq: int) -> int:
         return self._held.get(seq, seq + self._offset)
@@ -92,11 +93,7 @@ class Merger:
             for line in lines:
                 absent = line[column] is None if table.columns[column] == "json" else not line[column]
                 line[column] = None if absent else json.dumps(line[column], ensure_ascii=False)
-        self._session.run_many(
-            f"INSERT INTO {kind} (bucket, {', '.join(table.columns)}) "
-            f"VALUES (?{', ?' * len(table.columns)}) ON CONFLICT DO NOTHING",
-            [[self._bucket.id, *(line[name] for name in table.columns)] for line in lines],
-        )
+        tables.insert_missing(self._session, self._bucket, kind, table.columns, lines)
 
     def _add_records(self, lines: list[Line], encoded: Encoded) -> None:
         session, bucket = self._session, self._bucket
@@ -149,16 +146,15 @@ class Merger:
         return True
 
     def _add_entry(self, line: Line) -> None:
-        sql = "SELECT action, at, actor, reason FROM audit WHERE bucket = ? AND seq = ?"
-        entries = [tuple(row) for row in self._session.rows(sql, [self._bucket.id, line["seq"]])]
-        if line["seq"] >= self._offset or _entry(line) not in entries:
+        entries = tables.read(self._session, self._bucket, "audit", _ENTRY, equal(seq=line["seq"]))
+        if line["seq"] >= self._offset or itemgetter(*_ENTRY)(line) not in map(tuple, entries):
             self._insert("audit", [line | {"entry": len(entries)}])
 
     def _settle_keys(self, now: int) -> None:
         """A key has one current value, and a thread one working state: the one written last."""
         session, bucket = self._session, self._bucket
-        slotted = "key IS NOT NULL OR (type = 'working' AND thread IS NOT NULL)"
-        rows = records.select(session, bucket, records.CURRENT, (slotted, []))
+        slotted = any_of([present("key"), all_of([of_type("working"), present("thread")])])
+        rows = records.select(session, bucket, records.CURRENT, slotted)
         latest: dict[object, Row] = {}
         for row in sorted(rows, key=lambda row: (row.created_at, row.seq), reverse=True):
             winner = latest.setdefault((row.project, row.key, None if row.key else row.thread), row)

@@ -14,8 +14,10 @@ from typing import BinaryIO
 from mnemeter.files.text import replacing
 from mnemeter.model.errors import InvalidInput, NotFound
 from mnemeter.model.record import Result
+from mnemeter.store import records, tables
 from mnemeter.store.buckets import Bucket, list_buckets
-from mnemeter.store.database import Session
+from mnemeter.store.clauses import at_least, below
+from mnemeter.store.database import Clause, Session
 from mnemeter.store.location import Location, open_database
 from mnemeter.store.settings import read_settings
 from mnemeter.transfer.archive.layout import BUCKET, FORMAT, TABLES, VERSION, Line
@@ -66,7 +68,7 @@ def write_archive(
         buckets = list_buckets(session, tenant=tenant or ("" if user else None), user=user)
         if not buckets and (tenant or user):
             raise NotFound("The store holds nothing for that tenant or user; check both names.")
-        total = sum(_count(session, bucket) for bucket in buckets)
+        total = sum(records.count(session, bucket) for bucket in buckets)
         settings = read_settings(session)
         header = {"format": FORMAT, "version": VERSION, "salt": bytes(settings.salt).hex()}
         _write(file, "header", header | {"embedder": settings.embedder})
@@ -80,10 +82,6 @@ def write_archive(
                 done += 1
         _write(file, "end", {"lines": lines + 1})
         return Exported(records=done, buckets=len(buckets))
-
-
-def _count(session: Session, bucket: Bucket) -> int:
-    return int(session.rows("SELECT count(*) FROM records WHERE bucket = ?", [bucket.id])[0][0])
 
 
 def _write(file: BinaryIO, kind: str, line: Line) -> None:
@@ -100,13 +98,12 @@ def _bucket_lines(session: Session, bucket: Bucket) -> Iterator[tuple[str, Line]
 def table_lines(session: Session, bucket: Bucket, name: str) -> Iterator[Line]:
     table = TABLES[name]
     documents = table.documents
-    sql = f"SELECT {', '.join(table.columns)} FROM {name} WHERE bucket = ?"
-    pages = [[bucket.id]]
+    pages: list[list[Clause]] = [[]]
     if (first := table.key[0]) in table.seqs:
-        sql += f" AND {first} >= ? AND {first} < ?"
-        pages = [[bucket.id, start, start + _PAGE] for start in range(0, bucket.size, _PAGE)]
+        pages = [[at_least(first, n), below(first, n + _PAGE)] for n in range(0, bucket.size, _PAGE)]
     for page in pages:
-        lines = [dict(zip(table.columns, row, strict=True)) for row in session.rows(sql, page)]
+        rows = tables.read(session, bucket, name, table.columns, *page)
+        lines = [dict(zip(table.columns, row, strict=True)) for row in rows]
         # Sorted here, because databases collate text differently.
         for line in sorted(lines, key=itemgetter(*table.key)):
             for column in documents:

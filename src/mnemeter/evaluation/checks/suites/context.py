@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from mnemeter import InvalidInput, Memory
+from mnemeter.api.hosting import is_postgres, location_of
 from mnemeter.evaluation.checks.context import Driver, GatewayDriver, Proposal, Rig, Scope
 from mnemeter.evaluation.checks.context.canaries import block_tokens, canaries, present
 from mnemeter.evaluation.checks.context.conditions import fixtures, provenance
 from mnemeter.evaluation.checks.context.rig import ScriptedExtractor, rigged
 from mnemeter.evaluation.checks.scenario import Probe
-from mnemeter.store.postgres_url import is_postgres
 
 Json = dict[str, Any]
 
@@ -62,12 +62,12 @@ class _Bench:
 
 @contextmanager
 def _bench(probe: Probe) -> Iterator[_Bench]:
-    make, location, extractor = probe.driver or GatewayDriver, probe.memory._location, ScriptedExtractor()
+    make, location, extractor = probe.driver or GatewayDriver, location_of(probe.memory), ScriptedExtractor()
     probe.sections.update(
         provenance(
             driver=f"{make.__module__}:{make.__qualname__}",
             embedder=probe.embedder,
-            backend="postgres" if is_postgres(str(location)) else "sqlite",
+            backend="postgres" if is_postgres(location) else "sqlite",
             date=probe.clock.now.date().isoformat(),
         )
     )

@@ -8,16 +8,22 @@ from dataclasses import dataclass
 from typing import Any
 
 # First, because it explains a missing extra.
-from mnemeter.server.grpc.listener import GrpcServer, start_grpc
+from mnemeter.server.grpc.loopback import (
+    SERVICE,
+    GrpcServer,
+    Json,
+    build,
+    create_key,
+    methods,
+    serving_grpc,
+    unpack,
+)
 
 # isort: split
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from mnemeter.evaluation.checks.scenario import Probe
-from mnemeter.server.auth.access import Gatekeeper
-from mnemeter.server.auth.keys import create_key
-from mnemeter.server.grpc.descriptors import SERVICE, Json, build, methods, unpack
 
 LOW = {"max_sensitivity": "low"}
 _WAIT_SECONDS = 60
@@ -54,13 +60,11 @@ class _Client:
 
 @contextmanager
 def _connected(probe: Probe) -> Iterator[_Client]:
-    _, key = create_key(probe.memory)
-    server = start_grpc(probe.memory, Gatekeeper(probe.memory, None), host="127.0.0.1", port=0, tls=None)
-    try:
-        with grpc.insecure_channel(f"127.0.0.1:{server.port}", [("grpc.enable_http_proxy", 0)]) as channel:
-            yield _Client(server, channel, key)
-    finally:
-        server.stop(0)
+    with (
+        serving_grpc(probe.memory) as (server, key),
+        grpc.insecure_channel(f"127.0.0.1:{server.port}", [("grpc.enable_http_proxy", 0)]) as channel,
+    ):
+        yield _Client(server, channel, key)
 
 
 def _fact(database: str) -> Json:
