@@ -127,13 +127,13 @@ def test_a_project_does_not_unseat_a_wider_fact(ada, model):
 
 def test_a_project_keys_turns_stay_in_its_project_whoever_extracts(root, ada, model):
     ada.remember("Ada lives in Oslo")
-    tell(Caller(root, "key", Rights(user="ada", projects=("shop",))).view({}, "add_messages", writes=True))
+    tell(Caller(root, "key", Rights(user="ada", projects=("shop",))).view({}, "add_messages"))
     model.script = [reply(fact(replaces=1), removals=[removal()])]
     assert root.extract().scope_rejections == {"project_only": 2}
     assert facts(ada) == ["Ada lives in Oslo"]
     assert "Ada lives in Porto" in facts(ada.scope(project="shop"))
     with pytest.raises(Forbidden):
-        Caller(root, "key", Rights()).view({}, "extract", writes=True)
+        Caller(root, "key", Rights()).view({}, "extract")
 
 
 def test_a_retried_turn_does_not_undo_a_later_fact(ada, model, clock):

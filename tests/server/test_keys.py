@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mnemeter import Memory
+from mnemeter.api.verbs.catalogue import catalogue
 from mnemeter.model.errors import Conflict, Forbidden, InvalidInput, NotFound, RateLimited, Unauthenticated
 from mnemeter.model.record import plain
 from mnemeter.model.times import DAY, SECOND
@@ -33,7 +34,7 @@ def caller(memory, **rights):
 
 
 def seen(who, **claim):
-    view = who.view(claim, "list", writes=False)
+    view = who.view(claim, "list")
     listed = {record.text for record in view.list()}
     assert {hit.text for hit in view.recall("note", k=50)} == listed
     return listed
@@ -88,7 +89,7 @@ def test_only_the_admin_key_crosses_tenants(memory):
 )
 def test_a_claim_only_narrows(memory, rights, claim, verb):
     with pytest.raises(Forbidden):
-        caller(memory, **rights).view(claim, verb, writes=True)
+        caller(memory, **rights).view(claim, verb)
 
 
 @pytest.mark.parametrize(
@@ -96,14 +97,14 @@ def test_a_claim_only_narrows(memory, rights, claim, verb):
 )
 def test_a_malformed_claim_is_not_the_default(memory, claim):
     with pytest.raises(InvalidInput):
-        caller(memory).view(claim, "list", writes=False)
+        caller(memory).view(claim, "list")
 
 
 def test_a_users_key_erases_no_other_user(memory):
     memory.scope(user="bo").remember("bo note")
     with pytest.raises(InvalidInput):
-        caller(memory, user="ada").view(None, "erase_user", writes=True).erase_user("bo")
-    assert caller(memory).view(None, "erase_user", writes=True).erase_user("bo") == 1
+        caller(memory, user="ada").view(None, "erase_user").erase_user("bo")
+    assert caller(memory).view(None, "erase_user").erase_user("bo") == 1
 
 
 def test_a_project_key_reads_bucket_wide_records_but_cannot_change_them(memory):
@@ -112,7 +113,7 @@ def test_a_project_key_reads_bucket_wide_records_but_cannot_change_them(memory):
         memory.scope(project=project).remember(f"{project} note")
     who = caller(memory, projects=["p", "q"])
     assert seen(who, all_projects=True) == {"wide note", "p note", "q note"}
-    view = who.view({"project": "p"}, "remember", writes=True)
+    view = who.view({"project": "p"}, "remember")
     own = view.remember("wide note", key="slot", tags=["mine"])
     for change in (view.erase, view.retract, view.contest, view.pin, view.reinforce):
         with pytest.raises(Forbidden):
@@ -135,7 +136,7 @@ def test_shared_scopes_are_read_only_and_under_the_keys_ceiling(memory):
         with pytest.raises(Forbidden):
             seen(who, also=[{"user": "team", **wider}])
     with pytest.raises(InvalidInput, match="only reads"):
-        who.view(None, "erase", writes=True).erase(shared.id)
+        who.view(None, "erase").erase(shared.id)
 
 
 def test_rates_are_per_key_and_refill(memory):
@@ -202,7 +203,15 @@ def test_the_commands_show_a_secret_once_and_never_store_it(tmp_path):
 
 def test_a_project_key_erases_no_bucket_wide_entity(memory):
     porto = memory.entity("Porto")
-    view = caller(memory, projects=["p"]).view(None, "capture", writes=True)
+    view = caller(memory, projects=["p"]).view(None, "capture")
     view.capture("observation", {"subject": "Porto", "predicate": "is", "object": "sunny"})
     view.erase_all()
     assert memory.get(porto.id) == porto
+
+
+def test_a_verb_that_declares_nothing_is_refused():
+    class Extended(Memory):
+        def wipe(self) -> None: ...
+
+    with pytest.raises(TypeError, match="wipe does not say"):
+        catalogue(Extended)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, TypeVar, get_type_hints
 
 from mnemeter.engine import Engine
@@ -18,10 +19,27 @@ class Verbs:
     _view: View
 
 
-def reads(method: Method) -> Method:
-    """Mark a verb that changes no record, so that a read-only key may call it."""
-    method.reads = True  # type: ignore[attr-defined]
-    return method
+class Access(Enum):
+    """What a verb does, and so which keys may call it. Each member is a decorator."""
+
+    READS = auto()
+    """Changes no record, so a read-only key may call it."""
+    WRITES = auto()
+    """Changes records within its view."""
+    WRITES_ACROSS_SCOPES = auto()
+    """Reaches every agent, project and sensitivity, so a key limited in any of them may not call it."""
+    ADMINISTERS = auto()
+    """Writes within its view, but with no scope covers every tenant, which takes the admin key."""
+
+    def __call__(self, method: Method) -> Method:
+        vars(method)["access"] = self
+        return method
+
+
+reads = Access.READS
+writes = Access.WRITES
+writes_across_scopes = Access.WRITES_ACROSS_SCOPES
+administers = Access.ADMINISTERS
 
 
 _NOT_VERBS = ("scope", "close")
@@ -37,7 +55,11 @@ class Verb:
     """Without `self` and `LOCAL_ARGUMENTS`."""
     hints: dict[str, Any]
     """The resolved annotation of each parameter, and of "return"."""
-    writes: bool
+    access: Access
+
+    @property
+    def writes(self) -> bool:
+        return self.access is not Access.READS
 
 
 def catalogue(cls: type) -> dict[str, Verb]:
@@ -49,6 +71,8 @@ def catalogue(cls: type) -> dict[str, Verb]:
 
 
 def _describe(name: str, method: Callable[..., Any]) -> Verb:
+    if (access := vars(method).get("access")) is None:
+        raise TypeError(f"{name} does not say what it does; mark it @reads, @writes or @administers.")
     signature = inspect.signature(method)
     sent = [one for one in list(signature.parameters.values())[1:] if one.name not in LOCAL_ARGUMENTS]
     return Verb(
@@ -56,5 +80,5 @@ def _describe(name: str, method: Callable[..., Any]) -> Verb:
         doc=inspect.getdoc(method) or "",
         signature=signature.replace(parameters=sent),
         hints={name: hint for name, hint in get_type_hints(method).items() if name not in LOCAL_ARGUMENTS},
-        writes=not getattr(method, "reads", False),
+        access=access,
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mnemeter.api.verbs.catalogue import Verbs, reads
+from mnemeter.api.verbs.catalogue import Verbs, administers, reads, writes
 from mnemeter.extraction import worker
 from mnemeter.forget import pruning, salience
 from mnemeter.learn import maintenance, measuring, outcomes
@@ -16,6 +16,7 @@ from mnemeter.recall import selection
 
 
 class Learning(Verbs):
+    @writes
     def record_outcome(
         self, id: str, outcome: str, *, latency_ms: float | None = None, reason: str | None = None
     ) -> Record:
@@ -24,6 +25,7 @@ class Learning(Verbs):
             self._engine, self._view, id, outcome, latency_ms=latency_ms, reason=reason
         )
 
+    @administers
     def consolidate(self) -> Consolidation:
         """Learn facts, skills and plans from new episodes: in this scope, or if unscoped in each."""
         return consolidate(self._engine, self._view)
@@ -35,12 +37,14 @@ class Learning(Verbs):
         """The skills and plans that apply to a task, by applicability, success and recency."""
         return selection.select(self._engine, self._view, task, types=types, k=k, threshold=threshold)
 
+    @administers
     def maintain(self, *, dry_run: bool = False) -> Maintenance:
         """Consolidate, then prune where a policy allows: in this scope, or if unscoped in each."""
         return maintenance.maintain(self._engine, self._view, dry_run=dry_run)
 
 
 class Extracting(Verbs):
+    @administers
     def extract(self, *, retry: bool = False) -> Extraction:
         """Turn this scope's queued turns into facts; unscoped, every bucket's. `retry` adds failed ones."""
         return worker.extract(self._engine, self._indexes, self._view, retry=retry)
@@ -55,26 +59,31 @@ Records = list[Record]
 
 
 class Salience(Verbs):
+    @writes
     def reinforce(self, id: str, *, reason: str | None = None, actor: str | None = None) -> Record:
         """Say that a memory helped. Its salience rises by its gain, and it ranks higher for a while."""
         return salience.reinforce(self._engine, self._view, id, reason=reason, actor=actor)
 
+    @writes
     def penalize(
         self, id: str, amount: float, *, reason: str | None = None, actor: str | None = None
     ) -> Record:
         """Say that a memory misled. Its salience falls by `amount`, and it ranks lower for a while."""
         return salience.penalize(self._engine, self._view, id, amount, reason=reason, actor=actor)
 
+    @writes
     def pin(self, id: str, pinned: bool = True) -> Record:
         """Stop a memory from fading or being pruned, or let it again."""
         return salience.pin(self._engine, self._view, id, pinned)
 
+    @writes
     def set_pruning(
         self, *, below: float | None, min_age_days: float = 30, types: Sequence[str] | None = None
     ) -> None:
         """Let `prune` erase this project's memories whose salience is under `below`; None forbids it."""
         pruning.set_pruning(self._engine, self._view, below=below, min_age_days=min_age_days, types=types)
 
+    @writes
     def prune(self, *, dry_run: bool = False) -> Records:
         """Erase what the pruning policy allows, and return it. With no policy, nothing."""
         return pruning.prune(self._engine, self._view, dry_run=dry_run)

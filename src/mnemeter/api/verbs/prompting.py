@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from mnemeter.api.verbs.catalogue import Verbs, reads
+from mnemeter.api.verbs.catalogue import Verbs, reads, writes
 from mnemeter.context import documents as shelf
 from mnemeter.context import projects as project
 from mnemeter.context import rendering
@@ -21,6 +21,7 @@ from mnemeter.write.capture import working_state
 
 
 class Projects(Verbs):
+    @writes
     def set_instructions(self, text: str) -> str:
         """Replace this project's instructions, and return them as stored. An empty text removes them."""
         return project.set_instructions(self._engine, self._view, text)
@@ -35,6 +36,7 @@ class Projects(Verbs):
         """The names of the projects that this view is in, or could narrow to."""
         return project.projects(self._engine, self._view)
 
+    @writes
     def add_document(self, name: str, text: str, *, sensitivity: str = "low") -> Document:
         """Put a text on this project's shelf. The same name replaces, and the same content is reused."""
         return shelf.add(self._engine, self._view, name, text, sensitivity)

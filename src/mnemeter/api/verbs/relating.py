@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from mnemeter.api.verbs.catalogue import Verbs, reads
+from mnemeter.api.verbs.catalogue import Verbs, reads, writes
 from mnemeter.model import checks, results
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import Record
@@ -18,6 +18,7 @@ Edges = list[Edge]
 
 
 class Graph(Verbs):
+    @writes
     def entity(
         self, name: str, *, aliases: Sequence[str] = (), types: Sequence[str] = (), sensitivity: str = "low"
     ) -> Record:
@@ -26,6 +27,7 @@ class Graph(Verbs):
             self._engine, self._view, name, aliases=aliases, types=types, sensitivity=sensitivity
         )
 
+    @writes
     def relate(self, source_id: str, predicate: str, target_id: str, *, weight: float = 1.0) -> Edge:
         """Draw an edge between two records, or set the weight of one already drawn."""
         return entities.relate(self._engine, self._view, source_id, predicate, target_id, weight=weight)

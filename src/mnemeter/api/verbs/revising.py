@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from mnemeter.api.verbs.catalogue import Verbs
+from mnemeter.api.verbs.catalogue import Verbs, writes, writes_across_scopes
 from mnemeter.forget import erasure
 from mnemeter.model.record import Decay, Record
 from mnemeter.write import revision
@@ -16,6 +16,7 @@ _NOT_FIELDS = ("self", "id", "ids", "text", "reason", "at", "actor")
 
 
 class Revising(Verbs):
+    @writes
     def supersede(
         self,
         id: str,
@@ -41,6 +42,7 @@ class Revising(Verbs):
         """Replace a record with a new version, which inherits the fields left out."""
         return self._revise(revision.supersede_row, [id], locals())
 
+    @writes
     def fork(
         self,
         id: str,
@@ -66,6 +68,7 @@ class Revising(Verbs):
         """Add a variant of a record. Both stay current."""
         return self._revise(revision.fork_row, [id], locals())
 
+    @writes
     def merge(
         self,
         ids: Sequence[str],
@@ -91,6 +94,7 @@ class Revising(Verbs):
         """Replace several records of one type with one."""
         return self._revise(revision.merge_row, ids, locals())
 
+    @writes
     def contest(
         self,
         id: str,
@@ -104,6 +108,7 @@ class Revising(Verbs):
         change = Change.parse(self._engine.now(), at, reason, actor)
         return revision.contest(self._engine, self._view, id, by, change)
 
+    @writes
     def retract(
         self, id: str, *, reason: str | None = None, at: datetime | None = None, actor: str | None = None
     ) -> Record:
@@ -111,6 +116,7 @@ class Revising(Verbs):
         change = Change.parse(self._engine.now(), at, reason, actor)
         return revision.retract(self._engine, self._view, id, change)
 
+    @writes
     def erase(self, id: str | Sequence[str], *, sources: bool = False) -> int:
         """Erase a record, its revisions, what derives only from it and, with `sources`, its turns.
 
@@ -118,10 +124,12 @@ class Revising(Verbs):
         """
         return erasure.erase(self._engine, self._view, id, sources=sources)
 
+    @writes
     def erase_all(self, *, thread: str | None = None) -> int:
         """Erase this view's project, or its whole bucket if it has none, or one thread of that."""
         return erasure.erase_all(self._engine, self._view, thread=thread)
 
+    @writes_across_scopes
     def erase_user(self, user: str) -> int:
         """Erase a user of this view's tenant, across their agents and projects."""
         return erasure.erase_user(self._engine, self._view, user)

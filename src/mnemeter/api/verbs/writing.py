@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from mnemeter.api.verbs.catalogue import Verbs, reads
+from mnemeter.api.verbs.catalogue import Verbs, reads, writes
 from mnemeter.model.record import Decay, Record
 from mnemeter.model.results import Capture
 from mnemeter.write import capture, conversation, remembering
@@ -15,6 +15,7 @@ Records = list[Record]
 
 
 class Writing(Verbs):
+    @writes
     def remember(
         self,
         text: str,
@@ -61,16 +62,19 @@ class Writing(Verbs):
             thread=thread,
         )
 
+    @writes
     def remember_many(self, notes: Sequence[Mapping[str, Any]]) -> Records:
         """Save dicts of `remember`'s arguments in order, all or none. Repeats are not encoded again."""
         return remembering.remember_many(self._engine, self._view, notes)
 
+    @writes
     def add_messages(self, messages: Iterable[Any], *, thread: str, sensitivity: str = "low") -> Records:
         """Save the messages that the thread does not hold yet, all or none."""
         return conversation.add_messages(
             self._engine, self._view, messages, thread=thread, sensitivity=sensitivity
         )
 
+    @writes
     def capture(
         self,
         kind: str,

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mnemeter.api.memory import Memory
+from mnemeter.api.memory import VERBS, Memory
+from mnemeter.api.verbs.catalogue import Access, Verb
 from mnemeter.learn.consolidation.consolidating import unscoped
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import Forbidden, InvalidInput, Unauthenticated
@@ -17,7 +18,6 @@ from mnemeter.server.auth.keys import SCOPE_PARTS, Rights
 from mnemeter.server.auth.rates import RateLimiter
 
 _CLAIMS = (*SCOPE_PARTS, "all_projects", "max_sensitivity", "also")
-_STORE_WIDE_IF_UNSCOPED = ("maintain", "consolidate", "extract")
 
 
 class Gatekeeper:
@@ -68,14 +68,15 @@ class Caller:
         """None means any."""
         return self.rights.projects
 
-    def view(self, scope: Mapping[str, Any] | None, verb: str, *, writes: bool) -> Memory:
+    def view(self, scope: Mapping[str, Any] | None, verb: Verb | str) -> Memory:
         """The claimed scope, for one call. A refusal depends on the key alone, never on what is stored."""
+        verb = VERBS[verb] if isinstance(verb, str) else verb
         claim = _checked({} if scope is None else scope)
-        if writes and not self.rights.write:
-            raise Forbidden(f"This key only reads; {verb} needs one that writes.")
+        if verb.writes and not self.rights.write:
+            raise Forbidden(f"This key only reads; {verb.name} needs one that writes.")
         view = self._own(claim)
         view = view.narrowed(also=self._also(claim))
-        if writes and not self.admin:
+        if verb.writes and not self.admin:
             self._require_within_reach(view, verb)
         return self._memory._viewing(view if self.rights.write else replace(view, read_only=True))
 
@@ -116,18 +117,18 @@ class Caller:
             views.append(_view_of(named, self._ceiling(other)) if granted else self._own(other))
         return tuple(views)
 
-    def _require_within_reach(self, view: View, verb: str) -> None:
+    def _require_within_reach(self, view: View, verb: Verb) -> None:
         if self.projects and not view.project:
             raise Forbidden(f"This key writes only within a project; name one of {', '.join(self.projects)}.")
-        if verb in _STORE_WIDE_IF_UNSCOPED and unscoped(view):
+        if verb.access is Access.ADMINISTERS and unscoped(view):
             raise Forbidden(
-                f"With no scope, {verb} covers every tenant; name a user, agent or project, "
+                f"With no scope, {verb.name} covers every tenant; name a user, agent or project, "
                 "or use the admin key."
             )
         limited = self.projects or self.rights.agents or level(self.max_sensitivity) < HIGHEST
-        if verb == "erase_user" and limited:
+        if verb.access is Access.WRITES_ACROSS_SCOPES and limited:
             raise Forbidden(
-                "erase_user spans every agent, project and sensitivity, which is more than this key "
+                f"{verb.name} spans every agent, project and sensitivity, which is more than this key "
                 "covers; use erase_all, or a wider key."
             )
 

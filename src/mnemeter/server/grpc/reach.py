@@ -39,7 +39,7 @@ class Trust:
 def reader(caller: Caller, verb: str, trust: Trust | None = None) -> Memory:
     """One view of all that the key allows, narrowed to the trust."""
     claims = [_claim(project) for project in trust.scopes] if trust else []
-    first, *others = (caller.view(one, verb, writes=False) for one in claims or [{"all_projects": True}])
+    first, *others = (caller.view(one, verb) for one in claims or [{"all_projects": True}])
     view = first.scope(also=others)
     if trust and level(trust.max_sensitivity) < level(caller.max_sensitivity):
         return view.scope(max_sensitivity=trust.max_sensitivity)
@@ -62,7 +62,7 @@ def within(view: Memory, trust: Trust) -> Memory:
 
 
 def writer(caller: Caller, verb: str, project: str) -> Memory:
-    return caller.view(_claim(project), verb, writes=True)
+    return caller.view(_claim(project), verb)
 
 
 def writer_of(caller: Caller, verb: str, records: Sequence[Record]) -> Memory:

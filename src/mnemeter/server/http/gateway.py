@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from mnemeter.api.memory import Memory
-from mnemeter.api.verbs.catalogue import catalogue
+from mnemeter.api.verbs.catalogue import catalogue, writes
 from mnemeter.integrations.sensitivity import highest_sensitivity
 from mnemeter.llm.chat import ChatModel, ModelError
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX
@@ -61,6 +61,7 @@ class Conversation:
         self._thread = checks.label(thread, "thread")
         self._model = model
 
+    @writes
     def run(
         self, message: str, *, budget: int = 2000, message_id: str | None = None, sensitivity: str = "low"
     ) -> Run:
@@ -177,7 +178,7 @@ class GatewayApi(Api):
     def _run(self, request: Request, body: bytes) -> Response:
         caller = self._admit(request)
         sent = wire.parse_body(body)
-        view = caller.view(sent.get("scope"), "run", writes=True)
+        view = caller.view(sent.get("scope"), self._verb)
         if self._model is None:
             raise NotFound("This server has no model; start it with `mnemeter serve --model openai:MODEL`.")
         conversation = Conversation(view, request.path_params["id"], self._model)

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mnemeter.api.memory import VERBS, Memory
+from mnemeter.api.memory import Memory
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.server.auth.access import Gatekeeper
@@ -68,10 +68,10 @@ class McpRoute:
         caller = self._gatekeeper.admit(request.headers.get("authorization"))
         claim = _parameters(request)
         budget = claim.pop("budget", str(DEFAULT_BUDGET))
-        caller.view(claim, "recall", writes=False)  # a scope beyond the key fails at the handshake
+        caller.view(claim, "recall")  # a scope beyond the key fails at the handshake
 
         def views(verb: str, *, all_projects: bool = False) -> Memory:
-            return caller.view(claim, verb, writes=VERBS[verb].writes)
+            return caller.view(claim, verb)
 
         return views, checked_budget(int(budget) if budget.isdecimal() and len(budget) < 10 else budget)
 

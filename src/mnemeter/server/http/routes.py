@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from mnemeter.api.memory import Memory
-from mnemeter.api.verbs.catalogue import Verb, catalogue
+from mnemeter.api.memory import VERBS, Memory
+from mnemeter.api.verbs.catalogue import Verb
 from mnemeter.server.auth.access import Caller, Gatekeeper
 from mnemeter.server.http import idempotency, venkai, wire
 from mnemeter.server.http.observability import MEDIA_TYPE, Latencies, Snapshot
@@ -29,7 +29,7 @@ class Api:
         self._memory = memory
         self._gatekeeper = gatekeeper
         self._latencies = Latencies()
-        self.verbs = catalogue(Memory)
+        self.verbs = VERBS
 
     def routes(self) -> list[Route]:
         workers = partial(self._route, CapacityLimiter(WORKERS))
@@ -68,7 +68,7 @@ class Api:
     def _call(self, verb: Verb, request: Request, body: bytes) -> Response:
         caller = self._admit(request)
         sent = wire.parse_body(body)
-        view = caller.view(sent.get("scope"), verb.name, writes=verb.writes)
+        view = caller.view(sent.get("scope"), verb)
         run = partial(getattr(view, verb.name), **wire.arguments_of(verb, sent))
         key = request.headers.get("idempotency-key")
         if key is None or not verb.writes:
@@ -104,7 +104,7 @@ def _reader(caller: Caller, request: Request, verb: str) -> Memory:
     scope = {part: named[part] for part in _SCOPE_PARTS if part in named}
     if "project" not in scope:
         scope["all_projects"] = True
-    return caller.view(scope, verb, writes=False)
+    return caller.view(scope, verb)
 
 
 def _json(text: str, headers: dict[str, str] | None = None) -> Response:
