@@ -57,6 +57,17 @@ def test_outcomes_update_skills_and_plans(memory):
     assert (metrics["execution_count"], metrics["failure_rate"]) == (4, pytest.approx(0.5))
 
 
+def test_only_feedback_counts_as_access_whatever_its_wording(memory):
+    for _ in range(2):
+        run(memory), run(memory)
+        reinforced = memory.consolidate().reinforced
+    (learned,) = held(memory)
+    assert reinforced and memory.audit(learned.id)[-1].action == "reinforce"
+    assert not memory.metrics().most_accessed
+    memory.reinforce(learned.id, reason="consolidation: it helped", actor="consolidation")
+    assert [(one.id, one.access_count) for one in memory.metrics().most_accessed] == [(learned.id, 1)]
+
+
 def test_bad_outcomes_are_refused(memory):
     learned = skill(memory, "deploy")
     with pytest.raises(InvalidInput, match="only episodes"):

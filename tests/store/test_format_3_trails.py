@@ -1,6 +1,8 @@
 """Format 3 has no marks that say which record an audit entry tells of."""
 
 from mnemeter import Memory
+from mnemeter.api.hosting import feedback_count
+from mnemeter.store.schema import migrate
 
 
 def test_hidden_words_stay_hidden_without_marks(location):
@@ -20,3 +22,18 @@ def test_hidden_words_stay_hidden_without_marks(location):
         assert reasons(memory.scope(max_sensitivity="low")) == ["open"]
         memory.erase(hidden.id)
         assert reasons(memory) == ["open", "zebra"]
+
+
+def test_reinforcements_count_as_they_did_in_format_3(location):
+    with Memory(location, embedder="hashing") as memory:
+        mixed, automatic = (memory.remember(text).id for text in "ab")
+        for reason in ("consolidation: one", None, "consolidation: two", "helped"):
+            memory.reinforce(mixed, reason=reason)
+        memory.reinforce(automatic, reason="consolidation: one")
+        before = memory.audit(mixed), memory.metrics().total_audit_entries
+        with memory._engine.database.write() as session:
+            migrate(session, 3)
+        assert (memory.audit(mixed), memory.metrics().total_audit_entries) == before
+        memory.reinforce(mixed)
+        assert [(one.id, one.access_count) for one in memory.metrics().most_accessed] == [(mixed, 3)]
+        assert [feedback_count(memory, id) for id in (mixed, automatic)] == [3, 0]

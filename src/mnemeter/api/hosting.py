@@ -9,8 +9,10 @@ from typing import TypeVar
 
 from mnemeter.api.memory import Memory, Scoped
 from mnemeter.context.projects import as_stored
+from mnemeter.engine.lookup import readable
 from mnemeter.model.scope import View
 from mnemeter.recall.ranking.ranker import shipped
+from mnemeter.store import totals
 from mnemeter.store.database import Database
 from mnemeter.store.location import Location, require_postgres_driver, resolve_location, temporary_postgres
 from mnemeter.store.postgres_url import is_postgres
@@ -51,6 +53,13 @@ def embedder_of(memory: Memory) -> str | None:
     """The embedder that the store was built with. Raises a StoreError if the store cannot be read."""
     with memory._engine.database.read() as session:
         return read_settings(session).embedder
+
+
+def feedback_count(memory: Memory, id: str) -> int:
+    """A record's `access_count`, as in `metrics`."""
+    with memory._engine.database.read() as session:
+        bucket, row = readable(session, memory._view, id)
+        return totals.feedback(session, bucket, row.seq)
 
 
 def instructions_as_stored(memory: Memory, text: str) -> str:

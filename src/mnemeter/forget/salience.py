@@ -16,8 +16,6 @@ from mnemeter.store.database import Session
 from mnemeter.store.rows import Row
 from mnemeter.write.masking import masked
 
-REINFORCE = "reinforce"
-
 
 def reinforce(engine: Engine, view: View, id: object, *, reason: object, actor: object) -> Record:
     return _give_feedback(engine, view, id, None, reason, actor)
@@ -70,6 +68,6 @@ def _give_feedback(
             shift(session, bucket, row, now, row.gain, reinforced_at=now)
         else:
             shift(session, bucket, row, now, -penalty)
-        action = REINFORCE if penalty is None else "penalize"
+        action = trail.REINFORCE if penalty is None else "penalize"
         trail.audit(session, bucket, row.seq, action, now, reason=why, actor=who)
     return row.to_record(view.bucket, now)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mnemeter.engine import Engine
-from mnemeter.forget.salience import REINFORCE
 from mnemeter.model.results import Accessed, Metrics
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY, from_micros
@@ -56,7 +55,7 @@ class _Tally:
         if types["plan_graph"]:
             self.executions += totals.figures("plan_graph", "metrics", "execution_count")
         self.actions.update({action: n for action, n in totals.actions().items() if action not in _UNCOUNTED})
-        most = totals.most_often(REINFORCE, _MOST_ACCESSED, _PREVIEW_CHARACTERS)
+        most = totals.most_reinforced(_MOST_ACCESSED, _PREVIEW_CHARACTERS)
         self.accessed += (Accessed(id=id, text=text, access_count=count) for id, text, count in most)
 
 
@@ -89,7 +88,7 @@ def _snapshot(tally: _Tally, recalls: int) -> Metrics:
         pinned_records=tally.pinned,
         total_audit_entries=entries,
         memory_growth_rate=_ratio(tally.recent, total),
-        retrieval_usefulness=_ratio(tally.actions[REINFORCE], entries),
+        retrieval_usefulness=_ratio(tally.actions[trail.REINFORCE], entries),
         competence_success_rate=_ratio(sum(tally.success_rates), len(tally.success_rates)),
         plan_reuse_frequency=_ratio(sum(tally.executions), len(tally.executions)),
         revision_rate=_ratio(sum(tally.actions[action] for action in _REVISIONS), entries),

@@ -103,6 +103,12 @@ _FOURTH = (
     "UPDATE settings SET scrubs_pending = scrubs_pending + 1 "
     f"WHERE EXISTS (SELECT 1 FROM requests WHERE {_COPIED_TEXT})",
     f"""UPDATE requests SET reply = '{{"$record": [null, ""]}}' WHERE {_COPIED_TEXT}""",
+    # Format 3 knew an automatic reinforcement by its reason. Each gets a mark at the end of its trail.
+    """INSERT INTO audit (bucket, seq, entry, action, at)
+        SELECT bucket, seq, row_number() OVER (PARTITION BY bucket, seq ORDER BY entry)
+            + (SELECT max(entry) FROM audit b WHERE b.bucket = a.bucket AND b.seq = a.seq),
+            'mark:automatic', at
+        FROM audit a WHERE action = 'reinforce' AND reason LIKE 'consolidation: %'""",
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE, _JOBS, _FOURTH]

@@ -12,8 +12,11 @@ from mnemeter.store import causes, records
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session, all_of
 from mnemeter.store.segments import HALF_LIFE
+from mnemeter.store.trail import AUTOMATIC, REINFORCE
 
 _AUDITED = "audit JOIN records USING (bucket, seq)"
+_REINFORCED = f"action IN ('{REINFORCE}', '{AUTOMATIC}')"
+_FEEDBACK = f"sum(CASE WHEN action = '{REINFORCE}' THEN 1 ELSE -1 END)"
 
 
 class Totals:
@@ -66,11 +69,17 @@ class Totals:
             )[0][0]
         return counts
 
-    def most_often(self, action: str, limit: int, characters: int) -> list[tuple[str, str, int]]:
-        """The current records with most entries of this action: id, start of the text, and count."""
+    def most_reinforced(self, limit: int, characters: int) -> list[tuple[str, str, int]]:
+        """The current records with most feedback: id, start of the text, and count."""
         return self._rows(
-            f"SELECT id, min(substr(text, 1, {characters:d})), count(*) FROM {_AUDITED} "
-            f"WHERE {self._where} AND action = ? AND coalesce(reason, '') NOT LIKE ? AND retired_at IS NULL "
-            f"GROUP BY seq, id ORDER BY count(*) DESC, seq DESC LIMIT {limit:d}",
-            [*self._values, action, "consolidation: %"],
+            f"SELECT id, min(substr(text, 1, {characters:d})), {_FEEDBACK} FROM {_AUDITED} "
+            f"WHERE {self._where} AND {_REINFORCED} AND retired_at IS NULL "
+            f"GROUP BY seq, id HAVING {_FEEDBACK} > 0 ORDER BY 3 DESC, seq DESC LIMIT {limit:d}",
+            self._values,
         )
+
+
+def feedback(session: Session, bucket: Bucket, seq: int) -> int:
+    """How many of a record's reinforcements were someone's feedback."""
+    sql = f"SELECT {_FEEDBACK} FROM audit WHERE bucket = ? AND seq = ? AND {_REINFORCED}"
+    return int(session.rows(sql, [bucket.id, seq])[0][0] or 0)

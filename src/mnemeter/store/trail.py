@@ -11,13 +11,16 @@ from mnemeter.store.database import Session, all_of
 REVISIONS = ("supersedes", "merged_from")
 """Edges from a record to its earlier versions."""
 EVIDENCE = "derived_from"
+REINFORCE = "reinforce"
 
 # Marks are the engine's own text-free entries in a trail.
 CONTESTED = "mark:contested"
 OUTDATED = "mark:outdated"
 CAUSE = "mark:cause"
 """Its reason is the id of the record that the entry before it tells of."""
-MARKS = (CONTESTED, OUTDATED, CAUSE)
+AUTOMATIC = "mark:automatic"
+"""One for each of the record's reinforcements that was nobody's feedback."""
+MARKS = (CONTESTED, OUTDATED, CAUSE, AUTOMATIC)
 
 
 class EdgeRow(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mnemeter.engine import Engine
-from mnemeter.forget.salience import REINFORCE, shift
+from mnemeter.forget.salience import shift
 from mnemeter.learn.consolidation.planning import UNLEARNED, Step, plan
 from mnemeter.model import limits
 from mnemeter.model.scope import View
@@ -51,7 +51,8 @@ def apply(session: Session, bucket: Bucket, step: Step, created: Row | None, now
         if step.reinforcements:
             shift(session, bucket, row, now, step.reinforcements * row.gain, reinforced_at=now)
             reason = f"further successes: {step.reinforcements}"
-            trail.audit(session, bucket, row.seq, REINFORCE, now, reason=reason, actor=_ACTOR)
+            trail.audit(session, bucket, row.seq, trail.REINFORCE, now, reason=reason, actor=_ACTOR)
+            trail.audit(session, bucket, row.seq, trail.AUTOMATIC, now)
         if _unsupported(row, step):
             retract_row(session, bucket, row, Change(now=now, reason="no success supports it", actor=_ACTOR))
             row = None

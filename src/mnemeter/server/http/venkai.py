@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from mnemeter.api.hosting import feedback_count
 from mnemeter.api.memory import Memory
-from mnemeter.forget.salience import REINFORCE
 from mnemeter.model.errors import InvalidInput
 
 
@@ -24,11 +24,7 @@ def impact(view: Memory) -> dict[str, Any]:
 
 
 def _access_count(view: Memory, id: str) -> int:
-    """As in `metrics`: reinforcements that were someone's feedback."""
     try:
-        trail = view.audit(id)
+        return feedback_count(view, id)
     except LookupError:  # erased since it was listed
         return 0
-    return sum(
-        one.action == REINFORCE and not (one.reason or "").startswith("consolidation: ") for one in trail
-    )
