@@ -67,8 +67,8 @@ class _Reader:
     def pins(self, most: int) -> list[Entry]:
         # The index gives a pinned record an endless half-life, which saves a scan of the table.
         wanted = self.index.records.half_life >= np.float32(NEVER)
-        for sql, parameters in fields.lookups(self.session, self.bucket, Filters(tags=(CORRECTION,))):
-            wanted[[seq for (seq,) in self.session.rows(sql, parameters)]] = True
+        for seqs in fields.meeting(self.session, self.bucket, Filters(tags=(CORRECTION,))):
+            wanted[seqs] = True
         rows = self._usable(np.flatnonzero(wanted & self.seen)[-most:].tolist())
         return [
             self._entry(row, row.text, PINNED)

@@ -9,7 +9,7 @@ from mnemeter.engine import Engine, Extractor
 from mnemeter.extraction.applying import Plan, apply_plan, plan_reply
 from mnemeter.extraction.batches import Batch, claim_batch, relock, still_claimed, usable_turns
 from mnemeter.extraction.exchange import FACT_CHARACTERS, MalformedReply, Reply, parse_reply, request
-from mnemeter.learn.consolidation.consolidating import covered_buckets, unscoped
+from mnemeter.learn.consolidation.consolidating import covered_buckets
 from mnemeter.llm.chat import ModelError
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
@@ -37,7 +37,7 @@ def extract(engine: Engine, indexes: IndexCache, view: View, *, retry: object) -
         )
     with engine.database.read() as session:
         waiting = jobs.buckets_in(session, [jobs.PENDING, jobs.RUNNING, *([jobs.FAILED] if again else [])])
-    run, reach = _Run(engine, indexes, engine.extractor), records.owned_by(view, every_project=unscoped(view))
+    run, reach = _Run(engine, indexes, engine.extractor), records.owned_by(view, every_project=view.unscoped)
     for bucket in covered_buckets(engine, view) if waiting else ():
         if bucket.id not in waiting:
             continue

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mnemeter.engine import Engine
 from mnemeter.forget import pruning
-from mnemeter.learn.consolidation.consolidating import consolidate, covered_buckets, unscoped
+from mnemeter.learn.consolidation.consolidating import consolidate, covered_buckets
 from mnemeter.model import checks
 from mnemeter.model.scope import View
 from mnemeter.model.track_record import Maintenance
@@ -16,7 +16,7 @@ from mnemeter.store import properties
 def maintain(engine: Engine, view: View, *, dry_run: object) -> Maintenance:
     only_looking = checks.flag(dry_run, "dry_run")
     learned = consolidate(engine, view, dry_run=only_looking)  # first, while the episodes are still there
-    scopes = _with_policy(engine, view) if unscoped(view) else [view]
+    scopes = _with_policy(engine, view) if view.unscoped else [view]
     pruned = sum(len(pruning.prune(engine, scope, dry_run=only_looking)) for scope in scopes)
     if not only_looking:
         engine.recalls.flush()

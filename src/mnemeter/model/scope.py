@@ -66,6 +66,10 @@ class View:
     def bucket(self) -> BucketName:
         return self.tenant, self.user, self.agent
 
+    @property
+    def unscoped(self) -> bool:
+        return not any((*self.bucket, self.project))
+
     def sees(self, project: str, sensitivity: int) -> bool:
         """The visibility rule, for a record in this view's own bucket."""
         return sensitivity <= self.max_level and (self.all_projects or project in ("", self.project))
@@ -104,7 +108,7 @@ class View:
         )
         if view.tenant != self.tenant and (self.user or self.agent):
             raise InvalidInput("A view of a user or agent cannot move to a tenant; choose the tenant first.")
-        view = view._in_project(project)
+        view = view.in_project(project)
         cap = self.max_level if max_sensitivity is UNSET else level(max_sensitivity, "max_sensitivity")
         if cap > self.max_level:
             raise InvalidInput(
@@ -115,7 +119,7 @@ class View:
         capped = (replace(other, also=(), max_level=min(cap, other.max_level)) for other in shared)
         return replace(view, max_level=cap, also=tuple(dict.fromkeys(capped)))
 
-    def _in_project(self, project: object) -> View:
+    def in_project(self, project: object) -> View:
         if project is UNSET:
             return self
         if project is not ALL:

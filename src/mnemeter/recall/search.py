@@ -72,9 +72,9 @@ def _eligible(
     """Scope, trust, time and filters all apply here, before anything is cut off."""
     mask = index.visible(views, filters.as_of, now)
     index.restrict(mask, filters)
-    for sql, parameters in fields.lookups(session, bucket, filters):
+    for seqs in fields.meeting(session, bucket, filters):
         meets = np.zeros_like(mask)
-        meets[[seq for (seq,) in session.rows(sql, parameters)]] = True
+        meets[seqs] = True
         mask &= meets
     return mask
 

@@ -32,6 +32,12 @@ def lookups(session: Session, bucket: Bucket, filters: Filters) -> list[Clause]:
     return [(f"SELECT seq FROM fields WHERE {where}", parameters) for where, parameters in clauses]
 
 
+def meeting(session: Session, bucket: Bucket, filters: Filters) -> Iterator[list[int]]:
+    """For each tag and condition, the `seq` of the records that meet it."""
+    for sql, parameters in lookups(session, bucket, filters):
+        yield [seq for (seq,) in session.rows(sql, parameters)]
+
+
 def _entries(row: Row) -> Iterator[tuple[str, str, float | None]]:
     for tag in row.tags:
         yield _TAG, tag, None

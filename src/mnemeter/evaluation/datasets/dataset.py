@@ -4,30 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
+from mnemeter.api.stored_state import Stored
 from mnemeter.model.scope import SENSITIVITIES
-
-
-@dataclass(frozen=True, slots=True)
-class Stored:
-    """How a mnemeter store held a memory, so that a frozen copy ranks it alike. Named as in the store."""
-
-    seq: int
-    previous: int | None
-    session: int | None
-    feedback: float
-    anchored_at: int
-    half_life: int
-    pinned: bool
-    lead: str
-    trail: str
-    """The white space before and after the text, which a data set's text loses."""
-    vectors: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
-    """Each passage's vector and token signs, in Base64."""
-    seal: str = field(default="", compare=False)
-    """A hash of the vectors with their text and embedder. They are used only while it fits."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,9 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field, PositiveInt, StringConstraints
 
+from mnemeter.api.stored_state import Stored
 from mnemeter.evaluation.datasets.builder import HaystackBuilder, claim_question_id
-from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item, Question, Stored, Trust
+from mnemeter.evaluation.datasets.dataset import Dataset, Haystack, Item, Question, Trust
 from mnemeter.evaluation.datasets.json_files import (
     Blankable,
     Filled,

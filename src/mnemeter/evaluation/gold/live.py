@@ -11,9 +11,9 @@ from typing import Any
 
 from mnemeter import ALL, Hit, Memory, Record
 from mnemeter.api.hosting import Location, embedder_of, resolve_location
-from mnemeter.evaluation.datasets.dataset import Dataset, Item, Query, Stored
+from mnemeter.api.stored_state import Stored, read_states
+from mnemeter.evaluation.datasets.dataset import Dataset, Item, Query
 from mnemeter.evaluation.gold.gold_list import BUCKET_FIELDS
-from mnemeter.evaluation.gold.state import read_states
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX
 from mnemeter.model import limits

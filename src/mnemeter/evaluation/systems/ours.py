@@ -9,8 +9,8 @@ from itertools import groupby
 from typing import Any
 
 from mnemeter import ALL, Context, Hit, Memory
+from mnemeter.api.stored_state import restore
 from mnemeter.evaluation.datasets.dataset import Item, Query, Trust
-from mnemeter.evaluation.gold.state import restore
 from mnemeter.evaluation.systems.disposable import disposable_store
 from mnemeter.model import limits
 

@@ -94,17 +94,13 @@ def consolidate(engine: Engine, view: View, *, dry_run: bool = False) -> Consoli
 
 def covered_buckets(engine: Engine, view: View) -> list[Bucket]:
     with engine.database.read() as session:
-        found = list_buckets(session) if unscoped(view) else [find_bucket(session, view.bucket)]
+        found = list_buckets(session) if view.unscoped else [find_bucket(session, view.bucket)]
     return list(filter(None, found))
-
-
-def unscoped(view: View) -> bool:
-    return not any((*view.bucket, view.project))
 
 
 def _consolidate_bucket(engine: Engine, view: View, bucket: Bucket, dry_run: bool) -> Counter[str]:
     """`bucket` is as it stood at the start, so whatever is written meanwhile lies past the new mark."""
-    mark = f"consolidated:{'all' if unscoped(view) else 'own'}:{view.max_level}"
+    mark = f"consolidated:{'all' if view.unscoped else 'own'}:{view.max_level}"
     with engine.database.read() as session:
         size, changes = properties.read(session, bucket, mark, view.project) or (0, 0)
         seqs = _pending(session, bucket, view, size, changes)
@@ -122,7 +118,7 @@ def _consolidate_bucket(engine: Engine, view: View, bucket: Bucket, dry_run: boo
 
 def _pending(session: Session, bucket: Bucket, view: View, size: int, changes: int) -> list[int]:
     """Plain messages have no payload, so they are passed over in SQL, and only once."""
-    wanted = of_type("episodic"), present("payload"), records.owned_by(view, every_project=unscoped(view))
+    wanted = of_type("episodic"), present("payload"), records.owned_by(view, every_project=view.unscoped)
     new = records.select_seqs(session, bucket, at_least("seq", size), *wanted)
     return sorted({*new, *records.select_seqs(session, bucket, above("changed", changes), *wanted)})
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mnemeter.api.hosting import viewing
 from mnemeter.api.memory import VERBS, Memory
 from mnemeter.api.verbs.catalogue import Access, Verb
-from mnemeter.learn.consolidation.consolidating import unscoped
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import Forbidden, InvalidInput, Unauthenticated
 from mnemeter.model.scope import HIGHEST, Scope, View, level
@@ -78,7 +78,7 @@ class Caller:
         view = view.narrowed(also=self._also(claim))
         if verb.writes and not self.admin:
             self._require_within_reach(view, verb)
-        return self._memory._viewing(view if self.rights.write else replace(view, read_only=True))
+        return viewing(self._memory, view if self.rights.write else replace(view, read_only=True))
 
     def _own(self, claim: Mapping[str, Any]) -> View:
         rights = self.rights
@@ -120,7 +120,7 @@ class Caller:
     def _require_within_reach(self, view: View, verb: Verb) -> None:
         if self.projects and not view.project:
             raise Forbidden(f"This key writes only within a project; name one of {', '.join(self.projects)}.")
-        if verb.access is Access.ADMINISTERS and unscoped(view):
+        if verb.access is Access.ADMINISTERS and view.unscoped:
             raise Forbidden(
                 f"With no scope, {verb.name} covers every tenant; name a user, agent or project, "
                 "or use the admin key."

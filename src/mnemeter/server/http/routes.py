@@ -9,13 +9,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from mnemeter.api.hosting import embedder_of
 from mnemeter.api.memory import VERBS, Memory
 from mnemeter.api.verbs.catalogue import Verb
 from mnemeter.server.auth.access import Caller, Gatekeeper
 from mnemeter.server.http import idempotency, venkai, wire
 from mnemeter.server.http.observability import MEDIA_TYPE, Latencies, Snapshot
 from mnemeter.server.http.problems import problem_for
-from mnemeter.store.settings import read_settings
 
 Handler = Callable[[Request, bytes], Response]
 
@@ -89,8 +89,7 @@ class Api:
         return Response(snapshot + (self._latencies.text() if caller.admin else b""), media_type=MEDIA_TYPE)
 
     def _ready(self, _request: Request, _: bytes) -> Response:
-        with self._memory._engine.database.read() as session:
-            read_settings(session)
+        embedder_of(self._memory)  # any read of the store will do
         return _json(_OK)
 
 

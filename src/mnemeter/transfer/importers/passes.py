@@ -15,7 +15,7 @@ from mnemeter.model.errors import InvalidInput, MnemeterError
 from mnemeter.model.scope import View, level
 from mnemeter.model.times import from_micros
 from mnemeter.store.buckets import find_bucket
-from mnemeter.store.database import Clause
+from mnemeter.store.clauses import equal
 from mnemeter.transfer.importers.entries import Entry, Settings, Turn, read_entry
 from mnemeter.transfer.importers.sources import Source, source_rows
 from mnemeter.write.conversation import add_messages
@@ -190,7 +190,7 @@ class Loader:
 
 def _due(reader: Writer, note: Note, turn: int) -> bool:
     row = note.row
-    same_time: list[Clause] = [("at = ?", [row.at])] if note.timed else []
+    same_time = [equal(at=row.at)] if note.timed else []
     held = sum(
         (twin.thread, twin.valid_from, twin.valid_until) == (row.thread, row.valid_from, row.valid_until)
         for twin in reader.twins(row, *same_time)

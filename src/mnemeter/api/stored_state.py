@@ -2,7 +2,7 @@
 
 Writing the memories again would not do. A quantised model's vectors depend on the texts encoded beside them;
 feedback and the gap left by an erased turn would be lost; and repeats would be merged and text masked that
-the store kept. So this module reaches under the public API.
+the store kept. So the harness's frozen copies come through here. It is not public API.
 """
 
 from __future__ import annotations
@@ -11,11 +11,13 @@ import hashlib
 from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import groupby
+from typing import Protocol
 
-from mnemeter import Memory
+from mnemeter.api.memory import Memory
 from mnemeter.embedding import Encoder, load_encoder
-from mnemeter.evaluation.datasets.dataset import Item, Stored
 from mnemeter.model.scope import BucketName, level
 from mnemeter.model.times import to_micros
 from mnemeter.store import records, tables
@@ -27,6 +29,55 @@ from mnemeter.store.settings import read_settings
 from mnemeter.write.indexing import encode_rows, store_rows
 
 _Vectors = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """How a mnemeter store held a memory, so that a frozen copy ranks it alike. Named as in the store."""
+
+    seq: int
+    previous: int | None
+    session: int | None
+    feedback: float
+    anchored_at: int
+    half_life: int
+    pinned: bool
+    lead: str
+    trail: str
+    """The white space before and after the text, which a data set's text loses."""
+    vectors: _Vectors = field(default=(), compare=False, repr=False)
+    """Each passage's vector and token signs, in Base64."""
+    seal: str = field(default="", compare=False)
+    """A hash of the vectors with their text and embedder. They are used only while it fits."""
+
+
+class Item(Protocol):
+    """What `restore` reads of a data set's item."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def at(self) -> datetime | None: ...
+    @property
+    def type(self) -> str | None: ...
+    @property
+    def project(self) -> str | None: ...
+    @property
+    def sensitivity(self) -> str: ...
+    @property
+    def key(self) -> str | None: ...
+    @property
+    def tags(self) -> tuple[str, ...]: ...
+    @property
+    def thread(self) -> str | None: ...
+    @property
+    def role(self) -> str | None: ...
+    @property
+    def speaker(self) -> str | None: ...
+    @property
+    def stored(self) -> Stored | None: ...
 
 
 def read_states(
