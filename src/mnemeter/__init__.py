@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from mnemeter.model import forks
 from mnemeter.model.errors import (
     Conflict,
     EmbedderError,
@@ -22,6 +23,7 @@ from mnemeter.model.track_record import Consolidation, Maintenance, Selection
 if TYPE_CHECKING:
     from mnemeter.api.async_memory import AsyncMemory
     from mnemeter.api.memory import Memory, reindex
+    from mnemeter.embedding import Embedder
 
 __all__ = [
     "ALL",
@@ -34,6 +36,7 @@ __all__ = [
     "Decay",
     "Document",
     "Edge",
+    "Embedder",
     "EmbedderError",
     "Excerpt",
     "Extraction",
@@ -58,14 +61,21 @@ __all__ = [
 ]
 
 # These bring NumPy with them, which `mnemeter --help` should not wait for.
-_LAZY = {"AsyncMemory": "async_memory", "Memory": "memory", "reindex": "memory"}
+_LAZY = {
+    "AsyncMemory": "api.async_memory",
+    "Embedder": "embedding",
+    "Memory": "api.memory",
+    "reindex": "api.memory",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'mnemeter' has no attribute {name!r}")
-        return getattr(import_module(f"mnemeter.api.{_LAZY[name]}"), name)
+        with forks.held_off():
+            globals()[name] = getattr(import_module(f"mnemeter.{_LAZY[name]}"), name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:

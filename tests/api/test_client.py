@@ -24,7 +24,7 @@ from mnemeter.store.service import claim_request
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(calling, "_WAIT_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(calling, "_FIRST_WAIT_SECONDS", 0)
     monkeypatch.delenv("MNEMETER_API_KEY", raising=False)
 
 
@@ -114,6 +114,27 @@ def test_a_write_that_is_still_running_is_asked_for_again(local):
     with scripted(finish_late) as memory:
         assert memory.erase("id") == 1
     assert keys == keys[:1] * 3
+
+
+@pytest.mark.parametrize(
+    ("status", "problem", "attempts"),
+    [
+        (409, {"error": "Conflict", "detail": "reworded", "retryable": True}, 4),
+        (409, {"error": "Conflict", "detail": "Idempotency-Key is still running"}, 1),
+        (503, {"error": "StoreError", "detail": "down"}, 1),
+        (503, {"error": "a proxy's own words"}, 4),
+    ],
+)
+def test_retries_follow_fields_and_not_wording(status, problem, attempts):
+    paths = []
+
+    def refuse(path, *_):
+        paths.append(path)
+        return status, json.dumps(problem).encode()
+
+    with scripted(refuse) as memory, pytest.raises((Conflict, StoreError)):
+        memory.erase("id")
+    assert len(paths) == attempts
 
 
 def test_a_rate_limit_says_how_long_to_wait():

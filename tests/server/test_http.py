@@ -50,6 +50,12 @@ def test_replies_are_the_librarys_results(http, memory):
     assert http.post("/v1/list").json() == {"items": [], "cursor": None}
 
 
+def test_schemas_have_plain_names(http):
+    names = http.get("/openapi.json").json()["components"]["schemas"]
+    assert "Context" in names
+    assert [name for name in names if not name.isalpha()] == []
+
+
 def test_the_document_has_every_verb(http):
     paths = http.get("/openapi.json").json()["paths"]
     assert {f"/v1/{name}" for name in catalogue(Memory)} <= set(paths)

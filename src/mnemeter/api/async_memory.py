@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from mnemeter.api.memory import VERBS, Memory, Scoped
+from mnemeter.api.memory import Memory, Scoped
 from mnemeter.embedding import Embedder
 from mnemeter.engine import Clock, Extractor
 from mnemeter.model import forks
@@ -139,8 +139,3 @@ class AsyncMemory(Scoped):
     set_pruning = _threaded(Memory.set_pruning)
     supersede = _threaded(Memory.supersede)
     working_state = _threaded(Memory.working_state)
-
-
-# A verb that is not listed above still works, untyped.
-for _name in VERBS.keys() - vars(AsyncMemory).keys():
-    setattr(AsyncMemory, _name, _threaded(getattr(Memory, _name)))

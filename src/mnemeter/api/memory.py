@@ -16,7 +16,7 @@ from mnemeter.api.verbs.revising import Revising
 from mnemeter.api.verbs.writing import Writing
 from mnemeter.embedding import Embedder
 from mnemeter.engine import Clock, Engine, Extractor
-from mnemeter.model import checks, limits
+from mnemeter.model import checks, forks, limits
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.names import NameWarnings
 from mnemeter.model.scope import UNSET, AllProjects, Unset, View
@@ -89,14 +89,15 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Extracting,
         super().__init__()
         self._location = resolve_location(location)
         if is_server(self._location):
-            from mnemeter.api.client.calling import Client
-
             _refuse_engine_options(embedder, clock, count_recalls)
             if mask_credentials is not True:
                 raise InvalidInput("The server masks credentials for all clients; drop mask_credentials.")
             if extractor is not None:
                 raise InvalidInput("The server does the extracting; leave extractor out and set it there.")
-            self._client = Client(self._location, api_key, VERBS)
+            with forks.held_off():
+                from mnemeter.api.client.calling import Client
+
+                self._client = Client(self._location, api_key, VERBS)
         elif api_key is not None:
             raise InvalidInput("api_key is for a server; give an http:// or https:// location, or no key.")
         else:

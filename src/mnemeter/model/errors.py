@@ -17,6 +17,10 @@ class Conflict(MnemeterError):
     """The record is not in a state that allows the change."""
 
 
+class StillRunning(Conflict):
+    """An earlier attempt at the same request has not finished, so asking again may succeed."""
+
+
 class StoreError(MnemeterError):
     """The database cannot be opened, read or written."""
 

@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from mnemeter.model.errors import Conflict, InvalidInput
+from mnemeter.model.errors import InvalidInput, StillRunning
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY, SECOND
 from mnemeter.store.database import Database, Session
@@ -61,7 +61,7 @@ def claim_request(
         if first_asked not in (asked, settings.digest(fingerprint)):  # format 3 left the key out
             raise InvalidInput("This Idempotency-Key was used for a different request; send a new one.")
         if reply is None:
-            raise Conflict(
+            raise StillRunning(
                 "The request with this Idempotency-Key is still running, or its server stopped. Try again; "
                 "if this persists, check whether it took effect and use a new key."
             )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
 
-from mnemeter.model import checks, limits
+from mnemeter.model import checks, forks, limits
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.record import MEMORY_TYPES, Decay
 from mnemeter.model.scope import View, level
@@ -15,13 +15,10 @@ from mnemeter.store.rows import Row
 
 SOURCE_KINDS = ("event", "artifact", "tool_call", "observation", "outcome")
 TRIPLE = ("subject", "predicate", "object")
+DECAY_COLUMNS = ("half_life", "salience_floor", "gain", "prunable")
 
 _SOURCE_FIELDS = ("kind", "ref", "timestamp", "hash", "created_by")
 _LONGEST_HALF_LIFE = 365_000 * DAY // SECOND
-_INHERITED = (
-    *("type", "project", "key", "tags", "metadata", "sensitivity", "confidence", "pinned", "thread"),
-    *("expires", "valid_from", "valid_until", "payload", "half_life", "salience_floor", "gain", "prunable"),
-)
 
 
 def draft_row(view: View, now: int, text: object, *, base: Row | None = None, **fields: object) -> Row:
@@ -63,9 +60,10 @@ def _set_payload(row: Row, payload: object, given: Mapping[str, object]) -> None
     row.payload = checks.json_object(payload, "payload")
     if not row.payload:
         return
-    from mnemeter.model.payloads import validated
+    with forks.held_off():
+        from mnemeter.model.payloads import validated
 
-    row.payload = validated(row.type, row.payload)
+        row.payload = validated(row.type, row.payload)
     # What a payload says of its thread and validity binds as the arguments do.
     validity = row.payload.get("validity", {})
     stated = {
@@ -124,18 +122,29 @@ def _source(source: object) -> dict[str, str]:
     return checked
 
 
-_CHECKS: dict[str, Callable[[object], Any]] = {
+def _time(name: str) -> Callable[[object], int]:
+    return lambda value: to_micros(value, name)
+
+
+FIELDS: dict[str, Callable[[object], Any] | None] = {
     "type": lambda value: checks.choice(value, "type", MEMORY_TYPES),
     "key": lambda value: checks.label(value, "key"),
-    "thread": lambda value: checks.label(value, "thread"),
     "tags": checks.tags,
     "metadata": checks.metadata,
     "sensitivity": level,
     "confidence": lambda value: checks.number(value, "confidence", 0, 1),
+    "at": _time("at"),
+    "expires": _time("expires"),
     "pinned": lambda value: int(checks.flag(value, "pinned")),
+    "payload": None,
+    "triple": None,
     "provenance": _provenance,
-    "at": lambda value: to_micros(value, "at"),
-    "expires": lambda value: to_micros(value, "expires"),
-    "valid_from": lambda value: to_micros(value, "valid_from"),
-    "valid_until": lambda value: to_micros(value, "valid_until"),
+    "valid_from": _time("valid_from"),
+    "valid_until": _time("valid_until"),
+    "decay": None,
+    "thread": lambda value: checks.label(value, "thread"),
 }
+"""What a caller may set, each with the check that gives its column. None: `draft_row` sets it apart."""
+
+_CHECKS = {name: check for name, check in FIELDS.items() if check}
+_INHERITED = (_CHECKS.keys() - {"at", "provenance"}) | {"project", "payload", *DECAY_COLUMNS}

@@ -39,28 +39,8 @@ class Writing(Verbs):
         thread: str | None = None,
     ) -> Record:
         """Save a memory. A new value for a `key` supersedes the old; an exact repeat is reused."""
-        return remembering.remember(
-            self._engine,
-            self._view,
-            text,
-            type=type,
-            key=key,
-            tags=tags,
-            metadata=metadata,
-            sensitivity=sensitivity,
-            confidence=confidence,
-            at=at,
-            expires=expires,
-            pinned=pinned,
-            payload=payload,
-            triple=triple,
-            evidence=evidence,
-            provenance=provenance,
-            valid_from=valid_from,
-            valid_until=valid_until,
-            decay=decay,
-            thread=thread,
-        )
+        fields = {name: value for name, value in locals().items() if name != "self"}
+        return remembering.remember(self._engine, self._view, **fields)
 
     @writes
     def remember_many(self, notes: Sequence[Mapping[str, Any]]) -> Records:

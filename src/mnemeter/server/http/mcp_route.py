@@ -11,7 +11,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mnemeter.api.memory import Memory
-from mnemeter.model import checks, limits
+from mnemeter.model import checks, forks, limits
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.server.auth.access import Gatekeeper
 from mnemeter.server.auth.keys import SCOPE_PARTS
@@ -38,9 +38,10 @@ class McpRoute:
         if not self._installed:
             yield
             return
-        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+        with forks.held_off():
+            from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-        from mnemeter.integrations.mcp.server import build_server
+            from mnemeter.integrations.mcp.server import build_server
 
         # Host and Origin are OriginGuard's to check.
         manager = StreamableHTTPSessionManager(

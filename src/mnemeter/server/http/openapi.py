@@ -43,9 +43,10 @@ class Problem(BaseModel):
     status: int
     detail: str
     error: str = Field(description="The name of the library's error class.")
+    retryable: bool = Field(default=False, description="The same request may succeed if it is sent again.")
 
 
-class Context(BaseModel):
+class ProjectMemories(BaseModel):
     project: str
     memories: list[Record] = Field(description="Each also has an access_count.")
     cursor: str | None
@@ -69,7 +70,7 @@ class _Schemas(GenerateJsonSchema):
 def describe(verbs: Iterable[Verb]) -> tuple[Json, Json]:
     """The document's paths and its components."""
     verbs = list(verbs)
-    types: Json = {model.__name__: model for model in (Problem, Context, Impact, Status)}
+    types: Json = {model.__name__: model for model in (Problem, ProjectMemories, Impact, Status)}
     for verb in verbs:
         types |= {f"{verb.name}.body": _body_model(verb), verb.name: verb.hints["return"]}
     mode: JsonSchemaMode = "validation"
@@ -142,7 +143,7 @@ def _other_operations(refs: Json) -> Json:
         _query("limit", {"type": "integer", "minimum": 1, "default": 200}),
         _query("cursor", _NAME),
     ]
-    listing = _operation("context", "A project's memories, the latest first.", refs["Context"], refs)
+    listing = _operation("context", "A project's memories, the latest first.", refs["ProjectMemories"], refs)
     usage = _operation("impact", "Usage, which says nothing of quality.", refs["Impact"], refs)
     figures = _operation("prometheus", "Prometheus metrics.", {"type": "string"}, refs, "text/plain")
     return {

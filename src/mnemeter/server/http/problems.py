@@ -24,10 +24,12 @@ _STATUSES = {
 _log = logging.getLogger("mnemeter.server")
 
 
-def problem(status: int, error: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem(
+    status: int, error: str, detail: str, headers: Mapping[str, str] | None = None, **more: object
+) -> Response:
     title = HTTPStatus(status).phrase
     body = {"type": "about:blank", "title": title, "status": status, "detail": detail, "error": error}
-    return Response(json.dumps(body), status, headers, "application/problem+json")
+    return Response(json.dumps(body | more), status, headers, "application/problem+json")
 
 
 def problem_for(operation: str, error: Exception) -> Response:
@@ -37,6 +39,8 @@ def problem_for(operation: str, error: Exception) -> Response:
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
     if status >= 500:
         log_failure(operation, error)
+    if isinstance(error, errors.StillRunning):
+        return problem(status, "Conflict", str(error), retryable=True)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if isinstance(error, errors.RateLimited):
         headers["Retry-After"] = str(math.ceil(error.retry_after))

@@ -7,6 +7,7 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any, get_args, get_origin
 
+from mnemeter.api.memory import VERBS
 from mnemeter.api.verbs.catalogue import Verb
 from mnemeter.model.checks import encodable
 from mnemeter.model.errors import InvalidInput
@@ -40,7 +41,7 @@ def arguments_of(verb: Verb, body: dict[str, Any]) -> dict[str, Any]:
         raise InvalidInput(f"{verb.name} needs {', '.join(missing)}; add that to the body.")
     arguments = {name: _revived(body[name], verb.hints[name]) for name in parameters if name in body}
     if verb.name == "remember_many" and isinstance(arguments["notes"], list):
-        arguments["notes"] = [_with_decay(note) for note in arguments["notes"]]
+        arguments["notes"] = [_note(note) for note in arguments["notes"]]
     return arguments
 
 
@@ -69,10 +70,14 @@ def _revived(value: Any, hint: Any) -> Any:
     return value
 
 
-def _with_decay(note: Any) -> Any:
-    if isinstance(note, dict) and "decay" in note:
-        return {**note, "decay": _revived(note["decay"], Decay)}
-    return note
+def _note(note: Any) -> Any:
+    """Read as the body of `remember` is."""
+    hints = VERBS["remember"].hints
+    return (
+        {name: _revived(value, hints.get(name)) for name, value in note.items()}
+        if isinstance(note, dict)
+        else note
+    )
 
 
 def _refuse_unknown(given: Collection[str], known: Collection[str], owner: str) -> None:
