@@ -21,16 +21,9 @@ from mnemeter.store.database import Clause, Session, all_of, any_of
 from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
-from mnemeter.write.drafts import draft_row
+from mnemeter.write.drafts import DECAY_COLUMNS, FIELDS, draft_row
 from mnemeter.write.indexing import encode_rows, store_rows
 from mnemeter.write.masking import masked_all
-
-FIELDS = (
-    *("type", "key", "tags", "metadata", "sensitivity", "confidence", "at", "expires", "pinned"),
-    *("payload", "triple", "provenance", "valid_from", "valid_until", "decay", "thread"),
-)
-
-_DECAY = ("half_life", "salience_floor", "gain", "prunable")
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +122,7 @@ def draft_note(view: View, now: int, note: object) -> Note:
     checks.number(fields.get("confidence", 1), "confidence", 0, 1)
     checks.flag(fields.get("pinned", False), "pinned")
     for name in fields:
-        checks.choice(name, "A field", FIELDS)
+        checks.choice(name, "A field", tuple(FIELDS))
     return Note(draft_row(view, now, note["text"], **fields), note)
 
 
@@ -204,7 +197,7 @@ def _save(writer: Writer, note: Note, passages: Sequence[Passage] | None) -> Row
     row = replace(note.row, provenance=list(note.row.provenance))  # a retry needs the draft as it was
     cited = cite(writer.session, writer.view, row, note.fields.get("evidence"))
     if repeat := writer.repeat_of(row, timed=note.timed):
-        row = writer.absorb(repeat, row, *(() if note.fields.get("decay") is None else _DECAY))
+        row = writer.absorb(repeat, row, *(() if note.fields.get("decay") is None else DECAY_COLUMNS))
     elif passages is None:
         raise _NotEncoded
     else:
