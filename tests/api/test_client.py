@@ -184,6 +184,8 @@ def test_a_bad_address_is_refused_and_not_repeated(url):
         {"at": datetime.fromisoformat("2026-01-01")},
         {"text": "a\ud800"},
         {"text": b"note"},
+        {"sensitivity": "secret"},
+        {"type": "fact"},
         {"text": datetime(2026, 1, 1, tzinfo=UTC)},
         {"metadata": {1: "one"}},
         {"metadata": {"x": float("nan")}},

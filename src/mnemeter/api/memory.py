@@ -19,7 +19,7 @@ from mnemeter.engine import Clock, Engine, Extractor
 from mnemeter.model import checks, forks, limits
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.names import NameWarnings
-from mnemeter.model.scope import UNSET, AllProjects, Unset, View
+from mnemeter.model.scope import UNSET, AllProjects, Sensitivity, Unset, View
 from mnemeter.recall.index.cache import IndexCache
 from mnemeter.store.location import Location, is_server, require_database, resolve_location
 from mnemeter.write import reindexing
@@ -44,7 +44,7 @@ class Scoped:
         user: str | Unset = UNSET,
         agent: str | Unset = UNSET,
         project: str | AllProjects | Unset = UNSET,
-        max_sensitivity: str | Unset = UNSET,
+        max_sensitivity: Sensitivity | str | Unset = UNSET,
         also: Self | Iterable[Self] = (),
     ) -> Self:
         """A narrower view of the same store. `also` adds other views, for reading only."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
-from typing import Any, Final
+from typing import Any, Final, Literal, get_args
 
 from mnemeter.model.scope import Scope
 
-MEMORY_TYPES: Final = ("semantic", "episodic", "working", "competence", "plan_graph", "entity")
+MemoryType = Literal["semantic", "episodic", "working", "competence", "plan_graph", "entity"]
+MEMORY_TYPES: Final[tuple[str, ...]] = get_args(MemoryType)
 DOCUMENT: Final = "document"
 """A file on a project's shelf. Reads leave it out unless they ask for this type."""
 TYPES: Final = (*MEMORY_TYPES, DOCUMENT)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Final
+from typing import Final, Literal
 
 from mnemeter.model.record import Record, Result
 
@@ -65,6 +65,9 @@ class Extraction(Result):
     """Proposals kept out of the bucket at large, each under its first reason."""
     errors: tuple[str, ...] = ()
     """The distinct causes of failure."""
+
+
+JobStatus = Literal["pending", "running", "failed", "done"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Final
+from typing import Final, Literal, get_args
 
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 
-SENSITIVITIES: Final = ("public", "low", "medium", "high", "hyper")
+Sensitivity = Literal["public", "low", "medium", "high", "hyper"]
+SENSITIVITIES: Final[tuple[str, ...]] = get_args(Sensitivity)
 HIGHEST: Final = len(SENSITIVITIES) - 1
 INSTRUCTIONS_LEVEL: Final = SENSITIVITIES.index("low")
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, Literal, NamedTuple, get_args
 
 from mnemeter.model.record import Record, Result
 from mnemeter.model.times import from_micros, to_micros
 
-OUTCOMES: Final = ("success", "failure", "partial")
+Outcome = Literal["success", "failure", "partial"]
+OUTCOMES: Final[tuple[str, ...]] = get_args(Outcome)
 PROCEDURES: Final = ("competence", "plan_graph")
 """The types that have a track record: skills and plans."""
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, Union, get_args, get_origin
 
 from mnemeter.api.verbs.catalogue import Verb
 from mnemeter.model import checks, limits
@@ -73,7 +73,8 @@ def _note(note: object, position: int, remember: Verb) -> Any:
 def _argument(value: Any, name: str, hint: Any) -> Any:
     if value is None:
         return None
-    kinds = [get_origin(kind) or kind for kind in (get_args(hint) if isinstance(hint, UnionType) else [hint])]
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
+    kinds = [get_origin(kind) or kind for kind in options]
     if datetime in kinds:
         return _time(value, name)
     if Decay in kinds:

@@ -10,15 +10,15 @@ from mnemeter.forget import pruning, salience
 from mnemeter.learn import maintenance, measuring, outcomes
 from mnemeter.learn.consolidation.consolidating import consolidate
 from mnemeter.model.record import Record
-from mnemeter.model.results import Extraction, Job, Metrics
-from mnemeter.model.track_record import Consolidation, Maintenance, Selection
+from mnemeter.model.results import Extraction, Job, JobStatus, Metrics
+from mnemeter.model.track_record import Consolidation, Maintenance, Outcome, Selection
 from mnemeter.recall import selection
 
 
 class Learning(Verbs):
     @writes
     def record_outcome(
-        self, id: str, outcome: str, *, latency_ms: float | None = None, reason: str | None = None
+        self, id: str, outcome: Outcome | str, *, latency_ms: float | None = None, reason: str | None = None
     ) -> Record:
         """Say how an episode, or one run of a skill or plan, ended: success, failure or partial."""
         return outcomes.record_outcome(
@@ -50,7 +50,7 @@ class Extracting(Verbs):
         return worker.extract(self._engine, self._indexes, self._view, retry=retry)
 
     @reads
-    def extractions(self, *, status: str | None = None, limit: int = 100) -> list[Job]:
+    def extractions(self, *, status: JobStatus | str | None = None, limit: int = 100) -> list[Job]:
         """How extraction stands for each of this scope's turns, latest first."""
         return worker.list_jobs(self._engine, self._view, status=status, limit=limit)
 

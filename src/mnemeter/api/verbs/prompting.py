@@ -15,6 +15,7 @@ from mnemeter.model.errors import InvalidInput
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import Hit
 from mnemeter.model.results import Context, Document, Excerpt
+from mnemeter.model.scope import Sensitivity
 from mnemeter.recall.search import recall
 from mnemeter.text.tokens import estimate_tokens
 from mnemeter.write.capture import working_state
@@ -37,7 +38,7 @@ class Projects(Verbs):
         return project.projects(self._engine, self._view)
 
     @writes
-    def add_document(self, name: str, text: str, *, sensitivity: str = "low") -> Document:
+    def add_document(self, name: str, text: str, *, sensitivity: Sensitivity | str = "low") -> Document:
         """Put a text on this project's shelf. The same name replaces, and the same content is reused."""
         return shelf.add(self._engine, self._view, name, text, sensitivity)
 

@@ -10,6 +10,7 @@ from mnemeter.model import checks, results
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import Record
 from mnemeter.model.results import Edge
+from mnemeter.model.scope import Sensitivity
 from mnemeter.recall import listing
 from mnemeter.recall.graph_walk import recall_graph
 from mnemeter.write import entities
@@ -20,7 +21,12 @@ Edges = list[Edge]
 class Graph(Verbs):
     @writes
     def entity(
-        self, name: str, *, aliases: Sequence[str] = (), types: Sequence[str] = (), sensitivity: str = "low"
+        self,
+        name: str,
+        *,
+        aliases: Sequence[str] = (),
+        types: Sequence[str] = (),
+        sensitivity: Sensitivity | str = "low",
     ) -> Record:
         """The entity with this name or alias, made if there is none. It gains the aliases and types."""
         return entities.entity(

@@ -9,6 +9,7 @@ from typing import Any
 from mnemeter.api.verbs.catalogue import Verbs, writes, writes_across_scopes
 from mnemeter.forget import erasure
 from mnemeter.model.record import Decay, Record
+from mnemeter.model.scope import Sensitivity
 from mnemeter.write import revision
 from mnemeter.write.revision import Change
 
@@ -27,7 +28,7 @@ class Revising(Verbs):
         actor: str | None = None,
         tags: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
-        sensitivity: str | None = None,
+        sensitivity: Sensitivity | str | None = None,
         confidence: float | None = None,
         expires: datetime | None = None,
         pinned: bool | None = None,
@@ -53,7 +54,7 @@ class Revising(Verbs):
         actor: str | None = None,
         tags: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
-        sensitivity: str | None = None,
+        sensitivity: Sensitivity | str | None = None,
         confidence: float | None = None,
         expires: datetime | None = None,
         pinned: bool | None = None,
@@ -79,7 +80,7 @@ class Revising(Verbs):
         actor: str | None = None,
         tags: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
-        sensitivity: str | None = None,
+        sensitivity: Sensitivity | str | None = None,
         confidence: float | None = None,
         expires: datetime | None = None,
         pinned: bool | None = None,

@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import Any
 
 from mnemeter.api.verbs.catalogue import Verbs, reads, writes
-from mnemeter.model.record import Decay, Record
+from mnemeter.model.record import Decay, MemoryType, Record
 from mnemeter.model.results import Capture
+from mnemeter.model.scope import Sensitivity
 from mnemeter.write import capture, conversation, remembering
 
 Records = list[Record]
@@ -20,11 +21,11 @@ class Writing(Verbs):
         self,
         text: str,
         *,
-        type: str = "semantic",
+        type: MemoryType | str = "semantic",
         key: str | None = None,
         tags: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
-        sensitivity: str = "low",
+        sensitivity: Sensitivity | str = "low",
         confidence: float = 1.0,
         at: datetime | None = None,
         expires: datetime | None = None,
@@ -48,7 +49,9 @@ class Writing(Verbs):
         return remembering.remember_many(self._engine, self._view, notes)
 
     @writes
-    def add_messages(self, messages: Iterable[Any], *, thread: str, sensitivity: str = "low") -> Records:
+    def add_messages(
+        self, messages: Iterable[Any], *, thread: str, sensitivity: Sensitivity | str = "low"
+    ) -> Records:
         """Save the messages that the thread does not hold yet, all or none."""
         return conversation.add_messages(
             self._engine, self._view, messages, thread=thread, sensitivity=sensitivity
@@ -66,7 +69,7 @@ class Writing(Verbs):
         context: Mapping[str, Any] | None = None,
         tags: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
-        sensitivity: str = "low",
+        sensitivity: Sensitivity | str = "low",
         at: datetime | None = None,
         propose_fact: bool = False,
     ) -> Capture:
