@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from mnemeter.evaluation import load_dataset
-from mnemeter.fitting.examples import KINDS, collect, load
+from mnemeter.fitting.examples import collect, load
 from mnemeter.fitting.training import Recipe, fit, signal_names
 from mnemeter.fitting.validation import ablation, cross_validation
 from mnemeter.model.errors import InvalidInput
+from mnemeter.recall.ranking.catalogue import KINDS
 
 
 def fit_weights(

@@ -12,10 +12,10 @@ from mnemeter.evaluation import Dataset, Haystack, Item, Question
 from mnemeter.evaluation.systems.ours import Mnemeter
 from mnemeter.recall.index.keywords import Array
 from mnemeter.recall.ranking import candidates
+from mnemeter.recall.ranking.catalogue import KINDS
 from mnemeter.recall.ranking.ordering import LIFT
 from mnemeter.recall.ranking.ranker import EVIDENCE, Model, using
 
-KINDS = ("tokens", "vectors", "keywords")
 MIXED = "notes mixed with talk"
 _STRAYS = 15
 

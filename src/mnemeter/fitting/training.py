@@ -10,14 +10,9 @@ import numpy as np
 
 from mnemeter.fitting.examples import Example
 from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS, Needs
 from mnemeter.recall.ranking.ranker import EVIDENCE, IDENTIFIER_LIFT, Model, calibration_inputs, signal_table
 
-# Raw similarities and token vectors mean nothing under another embedder.
-_UNAVAILABLE = {
-    "tokens": (),
-    "vectors": ("tokens", "cosine", "meaning_focus"),
-    "keywords": ("tokens", "cosine", "meaning", "like_", "commonplace"),
-}
 _CALIBRATED_DEPTH = 10
 
 
@@ -33,9 +28,9 @@ class Recipe:
     dropout: float = 0.15
 
 
-def signal_names(examples: Sequence[Example], kind: str) -> tuple[str, ...]:
+def signal_names(examples: Sequence[Example], kind: Needs) -> tuple[str, ...]:
     names = {name for example in examples for name in example.signals} - {"identifier"}
-    return tuple(sorted(name for name in names if not name.startswith(_UNAVAILABLE[kind])))
+    return tuple(sorted(name for name in names if SIGNALS[name].needs in KINDS[KINDS.index(kind) :]))
 
 
 def logits_of(model: Model, example: Example) -> Array:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from mnemeter.evaluation.scoring.measures import Cut, ndcg, recall
-from mnemeter.fitting.examples import KINDS, Example, Loaded
+from mnemeter.fitting.examples import Example, Loaded
 from mnemeter.fitting.training import Recipe, fit, logits_of, signal_names
-from mnemeter.recall.ranking.ranker import Model, group_of, using
+from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS
+from mnemeter.recall.ranking.ranker import Model, using
 
 _FOLDS = 5
 _K = 10
@@ -24,7 +25,7 @@ def cross_validation(loaded: Sequence[Loaded], examples: Sequence[Example]) -> d
     cuts: dict[str, list[Cut]] = defaultdict(list)
     top_scores: dict[str, list[float]] = defaultdict(list)
     for fold, rest, held_out in _folds(examples):
-        models = {kind: fit(rest, signal_names(examples, kind), Recipe()) for kind in KINDS}
+        models: dict[str, Model] = {kind: fit(rest, signal_names(examples, kind), Recipe()) for kind in KINDS}
         with using(models):
             for one in (one for one in loaded if one.number % _FOLDS == fold):
                 for question in one.haystack.questions:
@@ -52,8 +53,9 @@ def ablation(examples: Sequence[Example]) -> dict[str, dict[str, float]]:
         "all signals": (names, Recipe(members=1)),
         "no hidden layer": (names, Recipe(members=1, units=0)),
     }
-    for group in sorted(set(map(group_of, names))):
-        variants[f"without {group}"] = tuple(n for n in names if group_of(n) != group), Recipe(members=1)
+    for group in sorted({SIGNALS[name].group() for name in names}):
+        kept = tuple(name for name in names if SIGNALS[name].group() != group)
+        variants[f"without {group}"] = kept, Recipe(members=1)
     return {label: _recall_by_dataset(examples, *variant) for label, variant in variants.items()}
 
 

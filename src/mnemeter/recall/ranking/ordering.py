@@ -28,8 +28,7 @@ class Ranked(NamedTuple):
 
 def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
     signals, size = shortlist.signals, len(shortlist.seqs)
-    has_meaning = "meaning" in signals and not probe.question.by_keywords
-    model = model_for("tokens" if "tokens" in signals else "vectors" if has_meaning else "keywords")
+    model = model_for(shortlist.kind)
     table = signal_table(signals, model.signals, size)
     fixed = {"identifier": IDENTIFIER_LIFT * signals["identifier"]}
     if probe.question.by_keywords:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.ranking.catalogue import SIGNALS, require_known
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
@@ -22,23 +23,9 @@ IDENTIFIER_LIFT = 4.0
 
 EVIDENCE = ("cosine", "tokens_match", "keywords_share", "keywords_window_share", "identifier", "date")
 """The signals that mean the same in every query, and so can say that nothing is relevant."""
-
-_GROUPS = {
-    "neighbours": ("_before", "_after", "_pair", "_window", "_session", "follows_"),
-    "keywords": ("keywords", "identifier"),
-    "meaning": ("meaning", "cosine", "like_", "commonplace"),
-    "tokens": ("tokens",),
-}
-
-
-def group_of(signal: str, *, alone: bool = False) -> str:
-    """For a record that stands `alone`, a signal over its neighbours is about the record itself."""
-    if signal.startswith("date"):
-        return "date"
-    if "speaker" in signal or signal.startswith(("by_", "saved_", "assistant_")):
-        return "speaker"
-    groups = (group for group, marks in _GROUPS.items() if any(mark in signal for mark in marks))
-    return next((group for group in groups if not (alone and group == "neighbours")), "form")
+_RAW_EVIDENCE = ("cosine", "identifier")
+"""These count towards a score even where the model has no weight for them."""
+require_known(EVIDENCE + _RAW_EVIDENCE)
 
 
 @dataclass(frozen=True)
@@ -52,6 +39,9 @@ class Model:
     output: Array
     calibration: Array
     """Weights of `calibration_inputs`."""
+
+    def __post_init__(self) -> None:
+        require_known(self.signals)
 
     def logits(self, table: Array) -> Array:
         """`table` has a row for each candidate and a column for each of `signals`."""
@@ -71,7 +61,8 @@ class Model:
     def _groups(self) -> tuple[list[str], Array, Array]:
         """The groups, and which signals belong to each: for a message, and for a record that stands alone."""
         owners = [
-            np.array([group_of(name, alone=alone) for name in self.signals], str) for alone in (False, True)
+            np.array([SIGNALS[name].group(alone=alone) for name in self.signals], str)
+            for alone in (False, True)
         ]
         groups = np.union1d(*owners)
         in_thread, by_itself = (np.equal.outer(own, groups).astype(np.float32) for own in owners)
@@ -107,7 +98,7 @@ def signal_table(signals: Mapping[str, Array], names: tuple[str, ...], size: int
 def calibration_inputs(logits: Array, signals: Mapping[str, Array], known: tuple[str, ...]) -> Array:
     """How far each candidate trails the best, then the evidence that the best is any good."""
     top = int(logits.argmax())
-    usable = [name in signals and (name in known or name in ("cosine", "identifier")) for name in EVIDENCE]
+    usable = [name in signals and (name in known or name in _RAW_EVIDENCE) for name in EVIDENCE]
     evidence = [float(signals[name][top]) if use else 0.0 for name, use in zip(EVIDENCE, usable, strict=True)]
     inputs = np.empty((len(logits), 2 + len(EVIDENCE)))
     inputs[:, 0] = logits - logits[top]

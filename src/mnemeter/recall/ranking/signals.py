@@ -1,4 +1,4 @@
-"""The named signals of each candidate. docs/ranking.md explains them.
+"""The named signals of each candidate. `catalogue` says what each means.
 
 Cheap signals are computed for every candidate and choose a shortlist; the rest, for that alone.
 None depends on the size of the bucket, so weights fitted on small haystacks hold in large ones.
@@ -13,6 +13,7 @@ import numpy as np
 from mnemeter.recall.index.keywords import Array, saturated
 from mnemeter.recall.index.nearest import best, cosines
 from mnemeter.recall.ranking import candidates
+from mnemeter.recall.ranking.catalogue import FIRST_PASS, Needs, require_known
 from mnemeter.recall.ranking.date_signals import date_mentions, date_signals
 from mnemeter.recall.ranking.pool import Pool, Signals, relative
 from mnemeter.recall.ranking.probe import Probe
@@ -20,26 +21,6 @@ from mnemeter.recall.ranking.token_signals import FetchTokens, token_signals
 from mnemeter.store.segments import ROLES
 from mnemeter.text.english import Trait
 
-# Rounded from a linear fit. They only choose the shortlist.
-_FIRST_PASS = {
-    "keywords_share": 1.2,
-    "keywords_pair": 0.7,
-    "keywords_window": 0.6,
-    "keywords_window_share": 1.5,
-    "keywords_session": 0.2,
-    "meaning": 2.5,
-    "meaning_before": 0.6,
-    "meaning_after": 0.5,
-    "meaning_session": 1.5,
-    "speaker": 1.2,
-    "speaker_named_first": 0.5,
-    "date": 1.0,
-    "date_soon_after": 2.0,
-    "date_mentioned": 1.5,
-    "identifier": 4.0,
-    "by_assistant": -1.8,
-    "saved_note": 2.0,
-}
 _TOKEN_PASSAGES = 2
 
 
@@ -49,6 +30,8 @@ class Shortlist:
     passages: Array
     """The best passage of each."""
     signals: Signals
+    kind: Needs
+    """The set of weights that suits these signals."""
 
 
 def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> Shortlist:
@@ -59,7 +42,7 @@ def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> S
         meaning, closeness = _meaning_signals(probe, pool, probe.vectors)
         signals |= meaning
         passage_fit = passage_fit + (0.01 if probe.question.by_keywords else 1) * closeness
-    rough = sum(weight * signals[name] for name, weight in _FIRST_PASS.items() if name in signals)
+    rough = sum(weight * signals[name] for name, weight in FIRST_PASS.items() if name in signals)
     assert isinstance(rough, np.ndarray)
     if probe.question.by_keywords:
         rough = rough + 10 * signals["keywords"]
@@ -74,10 +57,13 @@ def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> S
     signals |= _traits(probe, short, leading)
     if probe.vectors is not None:
         signals |= _likeness(probe, short, leading, rough[chosen])
+    kind: Needs = "keywords" if probe.vectors is None or probe.question.by_keywords else "vectors"
     if probe.piece_weights is not None and not probe.question.by_keywords:
+        kind = "tokens"
         read = ranked[np.arange(len(ranked)) - short.starts[short.owners] < _TOKEN_PASSAGES]
         signals |= token_signals(probe, short, read, fetch_tokens, signals["follows_question"])
-    return Shortlist(short.seqs, leading, signals)
+    require_known(signals)
+    return Shortlist(short.seqs, leading, signals, kind)
 
 
 def _substance(probe: Probe, pool: Pool) -> Array:
