@@ -79,23 +79,35 @@ def print_saved(record: "Record", as_json: bool) -> None:
 def progress_of(unit: str) -> Iterator[Callable[[str, int, int], None]]:
     """Call it with a step's name, the units done and their total.
 
-    A terminal gets a bar. A log gets a line as each step starts and ends, and more while it runs long.
+    A terminal gets a bar, and a log gets lines.
     """
+    if not sys.stderr.isatty():
+        yield _progress_log(unit)
+        return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting", total=None)
-        logged_step, logged_at = None, monotonic()
+        yield lambda step, done, total: bar.update(
+            task, description=escape(inert(step)), completed=done, total=total
+        )
 
-        def show(step: str, done: int, total: int) -> None:
-            nonlocal logged_step, logged_at
-            bar.update(task, description=escape(inert(step)), completed=done, total=total)
-            overdue = monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES
-            if bar.disable and (step != logged_step or done == total or overdue):
-                note(f"{step}: {done:,} of {total:,} {unit}")
-                logged_step, logged_at = step, monotonic()
 
-        yield show
+def _progress_log(unit: str) -> Callable[[str, int, int], None]:
+    """A line as each step starts and ends, and more while it runs long, but none twice."""
+    logged: dict[str, int] = {}
+    totals: dict[str, int] = {}
+    logged_at = monotonic()
+
+    def show(step: str, done: int, total: int) -> None:
+        nonlocal logged_at
+        ended = done == total == totals.get(step)  # a total that grows with the count is no end
+        totals[step] = total
+        overdue = monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES
+        if logged.get(step) != done and (step not in logged or ended or overdue):
+            note(f"{step}: {done:,} of {total:,} {unit}")
+            logged[step], logged_at = done, monotonic()
+
+    return show

@@ -98,7 +98,7 @@ def run_drift(
     if max_drop is not None and not gated:
         raise InvalidInput("--max-drop does not check baselines. Add a --system that is not one.")
     data = load_dataset(dataset)
-    with _running(output_dir) as progress:
+    with _running(output_dir, "stores") as progress:
         drift = measure_drift(
             data,
             systems,
@@ -148,16 +148,16 @@ def run_tasks_command(
     grading = tasks.resolve_grader(grader)
     systems = resolve_systems(system or ["mnemeter"], embedder=embedder)
     data = load_dataset(dataset)
-    with _running(output_dir) as progress:
+    with _running(output_dir, "questions") as progress:
         outcomes = tasks.run_tasks(data, systems, answering, grading, settings, progress)
     _finish(tasks.describe_tasks(outcomes), output_dir, as_json)
 
 
 @contextmanager
-def _running(output_dir: Path) -> Iterator[Callable[[str, int, int], None]]:
+def _running(output_dir: Path, unit: str) -> Iterator[Callable[[str, int, int], None]]:
     """Makes the folder first, so that a wrong path does not waste a long run."""
     output_dir.mkdir(parents=True, exist_ok=True)
-    with progress_of("questions") as progress:
+    with progress_of(unit) as progress:
         yield progress
 
 
