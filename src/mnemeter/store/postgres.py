@@ -141,7 +141,7 @@ class PostgresDatabase:
         return self._transaction(f"{self._begin(_WRITE, wait=wait)}; SELECT {lock}({self._lock_keys})")
 
     def erase(self) -> AbstractContextManager[Session]:
-        """Dead rows, the log and backups are the server's to clear; see docs/postgresql.md."""
+        """Dead rows, the log and backups are the server's to clear."""
         return self.write()
 
     def close(self) -> None:

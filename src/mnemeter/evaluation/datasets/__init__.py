@@ -36,7 +36,8 @@ def load_dataset(path: str | PathLike[str] | None = None, *, audit: Path | None 
     raise InvalidInput(
         f"{path} is not LoCoMo, BEAM, LongMemEval, Membrane or mnemeter JSONL: its first object has the "
         f"fields {sorted(first.keys() - {'type'})} and the type {first['type']!r}. "
-        "See docs/data-sets.md for the formats."
+        'For your own data, write lines like {"type": "memory", "id": "m1", "text": "…"} and '
+        '{"type": "question", "id": "q1", "query": "…", "should_return": ["m1"]}.'
     )
 
 

@@ -55,9 +55,6 @@ Sensitivity = Annotated[str, _one_of(SENSITIVITIES)]
 MemoryType = Annotated[str, _one_of(MEMORY_TYPES)]
 
 
-_SEE_DOCS = "See docs/data-sets.md for the format."
-
-
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Turn data of the wrong shape into an error that names `place`."""
@@ -70,11 +67,11 @@ def located(place: object) -> Iterator[None]:
         faults = faults.replace("Value error, ", "").replace(
             "Extra inputs are not permitted", "unknown field"
         )
-        raise InvalidInput(f"{place}: {faults}. {_SEE_DOCS}") from error
+        raise InvalidInput(f"{place}: {faults}. Correct the fields named.") from error
     except KeyError as error:
-        raise InvalidInput(f"{place}: the field {error} is missing. {_SEE_DOCS}") from error
+        raise InvalidInput(f"{place}: the field {error} is missing. Add it.") from error
     except (TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise InvalidInput(f"{place}: {error}. {_SEE_DOCS}") from error
+        raise InvalidInput(f"{place}: {error}. Check the type of each value there.") from error
 
 
 def read_json(path: Path) -> Any:
@@ -108,7 +105,7 @@ def json_array(path: Path) -> Iterator[tuple[str, Json]]:
         try:
             for number, entry in enumerate(ijson.items(_Utf8Reader(text), "item", use_float=True), 1):
                 if not isinstance(entry, dict):
-                    raise InvalidInput(f"{path}, entry {number} is not a JSON object. {_SEE_DOCS}")
+                    raise InvalidInput(f"{path}, entry {number} is not a JSON object. Write it as {{…}}.")
                 yield f"{path}, entry {number}", entry
         except ijson.JSONError as error:
             reason = str(error).splitlines()[0]
@@ -118,7 +115,7 @@ def json_array(path: Path) -> Iterator[tuple[str, Json]]:
 def first_object(path: Path) -> Json:
     for _, first in json_rows(path):
         return first
-    raise InvalidInput(f"{path} is empty. {_SEE_DOCS}")
+    raise InvalidInput(f"{path} is empty. Give a file of JSON objects, one a line or in an array.")
 
 
 def text_of(entry: Json, name: str) -> str:

@@ -46,7 +46,10 @@ def _check_shape(name: str, make: Any) -> None:
         raise InvalidInput(f"{name} is not a class. Name the class itself: each haystack needs a new one.")
     can_search = hasattr(make, "search") or hasattr(make, "search_query")
     if isinstance(make, type) and not (hasattr(make, "add") and can_search):
-        raise InvalidInput(f"{name} needs the methods add(items) and search(query, k). See docs/adapters.md.")
+        raise InvalidInput(
+            f"{name} needs the methods add(items) and search(query, k). The first stores each item's text "
+            "under its id, and the second returns the ids of the best k."
+        )
 
 
 def _source_files(module: ModuleType) -> list[Path]:

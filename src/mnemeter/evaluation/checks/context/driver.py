@@ -81,6 +81,6 @@ def load_driver(name: str) -> MakeDriver:
         raise InvalidInput(f"The module {module!r} has no {attribute!r}. Check the name.") from None
     if missing := [method for method in _METHODS if not callable(getattr(make, method, None))]:
         raise InvalidInput(
-            f"{name} lacks {', '.join(missing)}. Subclass GatewayDriver; see docs/context-check.md."
+            f"{name} lacks {', '.join(missing)}. Subclass mnemeter.evaluation.checks.context.GatewayDriver."
         )
     return make

@@ -25,7 +25,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     settings = read_json(path)
     if not isinstance(settings, dict) or not isinstance(settings.get("llm"), dict):
         raise InvalidInput(
-            f'{path} needs an "llm" object, as Memory.from_config takes. See docs/adapters.md.'
+            f'{path} needs an "llm" object, as Memory.from_config takes, such as '
+            '{"llm": {"provider": "openai", "config": {"model": "NAME"}}}.'
         )
     return settings
 
