@@ -52,8 +52,9 @@ def shown_texts(file):
     if file.suffix != ".py":
         return [text]
     module = ast.parse(text)
+    heading = ast.get_docstring(module, clean=False)
     strings = (node.value for node in ast.walk(module) if isinstance(node, ast.Constant))
-    return [one for one in strings if isinstance(one, str) and one != ast.get_docstring(module, clean=False)]
+    return [one for one in strings if isinstance(one, str) and one != heading]
 
 
 def test_no_message_cites_the_docs_folder_which_an_installed_package_lacks():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -49,8 +49,8 @@ class Message:
     speaker: str | None = None
     at: int | None = None
     id: str | None = None
-    tags: list[str] = field(default_factory=list)
-    metadata: dict[str, Any] = field(default_factory=dict)
+    tags: Any = ()
+    metadata: dict[str, Any] | None = None
     former: Former | None = None
 
 

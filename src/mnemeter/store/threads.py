@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mnemeter.model.scope import HIGHEST
 from mnemeter.store import records
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Clause, Session, all_of
-from mnemeter.store.rows import COLUMNS, Row
 from mnemeter.store.settings import Settings
 
 
@@ -73,13 +72,6 @@ def by_identity(
     rows = session.rows(f"{_SELECT} AND identity IS NOT NULL AND {where}", [bucket.id, *parameters])
     marks = _visible(session, bucket, key, rows, max_level)
     return {mark.identity: mark.seq for mark in reversed(marks) if mark.identity is not None}
-
-
-def message_rows(session: Session, bucket: Bucket, seqs: Sequence[int]) -> Iterator[Row]:
-    """The messages' records. Unsorted and made one at a time, because a whole thread may be asked for."""
-    where, parameters = session.among("seq", seqs)
-    sql = f"SELECT {', '.join(COLUMNS)} FROM records WHERE bucket = ? AND {where}"
-    return map(Row.from_columns, session.rows(sql, [bucket.id, *parameters]))
 
 
 def live_branch(stored: Sequence[Mark]) -> list[Mark]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from itertools import groupby
 from typing import cast
 
@@ -16,6 +17,7 @@ from mnemeter.model.times import HOUR
 from mnemeter.store import jobs, records, threads
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
 from mnemeter.store.database import Session
+from mnemeter.store.message_records import message_records
 from mnemeter.store.passages import Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import Settings, read_settings
@@ -27,6 +29,10 @@ from mnemeter.write.masking import masked, masked_all
 _LOOK_BACK = 1000
 _SESSION_GAP = 4 * HOUR
 _SESSION_MESSAGES = 64
+_BLOCK = 256
+_MOST_BLOCKS = 256
+_marked: dict[tuple[ThreadKey, bytes], list[Mark]] = {}
+"""The marks of blocks of messages that were sent lately. Salted digests only, so at most 14 MB."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +63,9 @@ def add_messages(
     encoded: dict[int, list[Passage]] = {}  # by the identity of the `Message`, which `call` keeps alive
     while True:
         planned_at = bucket and (bucket.id, bucket.changes)
-        fresh = masked_all(engine, [plan.messages[place] for place in plan.new])
-        rows = {
-            id(plan.messages[place]): _row(message, view, name, secrecy, now)
-            for place, message in zip(plan.new, fresh, strict=True)
-        }
+        fresh = [plan.messages[place] for place in plan.new]
+        drafts = masked_all(engine, [_row(message, view, name, secrecy, now) for message in fresh])
+        rows = dict(zip(map(id, fresh), drafts, strict=True))
         missing = {one: row for one, row in rows.items() if one not in encoded}
         encoded.update(zip(missing, encode_rows(encoder, list(missing.values())), strict=True))
         with engine.database.write() as session:
@@ -78,12 +82,8 @@ def add_messages(
             if engine.extractor is not None:
                 spoken = (row.seq for row in new if row.role in ("user", "assistant"))
                 jobs.queue(session, bucket, spoken, confined=view.project_only)
-            held = threads.message_rows(session, bucket, plan.seqs)
-        now, owner = engine.now(), view.bucket
-        stored = {
-            row.seq: row.to_record(owner, now) for row in held if view.sees(row.project, row.sensitivity)
-        }
-        return [stored[seq] for seq in plan.seqs if seq in stored]
+            usual = _row(Message("user", ""), view, name, secrecy, now)
+            return message_records(session, bucket, view, plan.seqs, usual, engine.now())
 
 
 class _Call:
@@ -95,7 +95,9 @@ class _Call:
         self._engine, self._level, self._settings = engine, view.max_level, settings
         self.key = threads.thread_key(settings, thread, view.project)
         self._messages = messages
-        self._marks = [self._mark(message) for message in messages]
+        self._marks: list[Mark] = []
+        for start in range(0, len(messages), _BLOCK):
+            self._marks += self._block_marks(messages[start : start + _BLOCK])
 
     def plan(self, session: Session, bucket: Bucket | None) -> _Plan:
         named = all(mark.identity is not None for mark in self._marks)
@@ -127,6 +129,19 @@ class _Call:
                 return plan
             joined, older = found, recent  # a new message is always stored as it is read today
         return plan
+
+    def _block_marks(self, block: list[Message]) -> list[Mark]:
+        """A long transcript opens as it did last turn, and one digest of a block is quicker than many."""
+        if len(block) < _BLOCK:
+            return list(map(self._mark, block))
+        # No part can hold a NUL, so different blocks never read alike.
+        parts = [f"{m.role}\0{m.speaker or ''}\0{m.id or ''}\0{m.at}\0{m.text}" for m in block]
+        key = self.key, blake2b("\0".join(parts).encode(), key=self._settings.salt, digest_size=16).digest()
+        if (marks := _marked.get(key)) is None:
+            if len(_marked) >= _MOST_BLOCKS:
+                _marked.clear()
+            marks = _marked[key] = list(map(self._mark, block))
+        return marks
 
     def _mark(self, message: Message) -> Mark:
         digest = self._settings.digest
@@ -212,8 +227,8 @@ def _row(message: Message, view: View, thread: str, sensitivity: int, now: int) 
         role=message.role,
         speaker=message.speaker,
         message_id=message.id,
-        tags=message.tags,
-        metadata=message.metadata,
+        tags=list(message.tags),
+        metadata=message.metadata or {},
     )
 
 
