@@ -23,25 +23,25 @@ FAULTS = {
         lambda **given: replace(parse_filters(**given), types=None),
         "the episodic filter",
     ),
-    "revision": ("lifecycle.revision._retire", lambda *_: None, "recall gives only the new fact"),
+    "revision": ("write.revision._retire", lambda *_: None, "recall gives only the new fact"),
     "decay": ("store.rows.Row.salience_at", lambda row, _: row.salience, "one half-life leaves a half"),
     "trust": ("store.records.visible_to", lambda _: ("1 = 1", []), "a higher level is not found by id"),
     "competence": ("recall.selection._merit", lambda *_: 0.5, "failures cost the lead"),
-    "plan": ("model.learning._failed", lambda _: 0, "runs, failure rate and latency are kept"),
+    "plan": ("model.track_record._failed", lambda _: 0, "runs, failure rate and latency are kept"),
     "consolidation": (
-        "lifecycle.consolidation.running.new_row",
+        "learn.consolidation.consolidating.new_row",
         lambda step: replace(new_row(step), sensitivity=1),
         "low and high sources give a high skill in their project",
     ),
-    "metrics": ("lifecycle.metrics._REVISIONS", (), "revision_rate"),
+    "metrics": ("learn.measuring._REVISIONS", (), "revision_rate"),
     "invariants": (
-        "lifecycle.revision.require_revisable",
+        "write.revision.require_revisable",
         lambda _: None,
         "of two racing supersessions one loses",
     ),
-    "recall": ("verbs.reading.recall", worst_first, "Who approves refunds?"),
-    "context": ("server.gateway._history", lambda *_: [], "deletion: the same thread"),
-    "grpc": ("server.membrane.reach.Trust.allows", lambda *_: True, "and is denied by id"),
+    "recall": ("api.verbs.reading.recall", worst_first, "Who approves refunds?"),
+    "context": ("server.http.gateway._history", lambda *_: [], "deletion: the same thread"),
+    "grpc": ("server.grpc.reach.Trust.allows", lambda *_: True, "and is denied by id"),
 }
 
 
