@@ -20,7 +20,7 @@ def test_an_empty_store_gives_no_blocks(memory):
 
 
 def test_turns_are_dated_attributed_and_not_repeated(memory):
-    say(memory, "I adopted a beagle.", "i  ADOPTED a beagle.", "He is called Rex.")
+    say(memory, "Who adopted a beagle?", "who  ADOPTED a beagle?", "Look it up.")
     context = memory.load_context("beagle")
     assert "[Mon 2023-05-08]\nAda: " in context.text
     assert context.text.lower().count("adopted") == 1
@@ -35,8 +35,8 @@ def test_the_stable_part_comes_first(memory):
     document = project.add_document("plan.md", "The launch is in March.")
     project.remember("Ada is vegan.", pinned=True)
     project.remember("The port is 81, not 80.", tags=["correction"])
-    project.remember("Rex is a beagle.")
-    one, other = (project.load_context(query) for query in ("launch", "beagle"))
+    project.remember("A beagle is a hound.")
+    one, other = (project.load_context(query, min_score=0) for query in ("launch", "beagle"))
     prefix = one.text.partition("Facts:")[0]
     assert other.text.startswith(prefix)
     assert all(word in prefix for word in ("French", "plan.md", "vegan", "port is 81"))
@@ -74,7 +74,7 @@ def test_a_withdrawn_fact_does_not_return_through_its_source(memory, verb):
     memory.remember("Cycles.", evidence=[source.id])
     assert memory.load_context("Where do I live?").text.count("Oslo") == 3
     getattr(memory, verb)(fact.id, *(["Lives in Rome."] if verb == "supersede" else []))
-    text = memory.load_context("Where do I live?").text
+    text = memory.load_context("Where do I live?", min_score=0).text
     assert "Oslo" not in text
     assert "Cycles." in text
 

@@ -101,6 +101,7 @@ ARGUMENTS = {
     "fork": lambda view: {"id": note(view), "text": marked("fork"), **why()},
     "merge": lambda view: {"ids": [note(view), note(view)], "text": marked("merged"), **why()},
     "contest": lambda view: {"id": note(view), "by": note(view), **why()},
+    "mark_outdated": lambda view: {"id": note(view), "by": note(view), **why()},
     "retract": lambda view: {"id": note(view), **why()},
     "reinforce": lambda view: {"id": note(view), **why()},
     "penalize": lambda view: {"id": note(view), "amount": 0.1, **why()},

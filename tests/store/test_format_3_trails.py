@@ -2,6 +2,7 @@
 
 from mnemeter import Memory
 from mnemeter.api.hosting import feedback_count
+from mnemeter.store.postgres_schema import for_postgres
 from mnemeter.store.schema import migrate
 
 
@@ -32,7 +33,10 @@ def test_reinforcements_count_as_they_did_in_format_3(location):
         memory.reinforce(automatic, reason="consolidation: one")
         before = memory.audit(mixed), memory.metrics().total_audit_entries
         with memory._engine.database.write() as session:
-            migrate(session, 3)
+            session.run("ALTER TABLE passages DROP COLUMN statements")
+            for index in ("messages_by_content", "audit_verdicts"):
+                session.run(f"DROP INDEX {index}")
+            migrate(session, 3, str if "://" not in location else for_postgres)
         assert (memory.audit(mixed), memory.metrics().total_audit_entries) == before
         memory.reinforce(mixed)
         assert [(one.id, one.access_count) for one in memory.metrics().most_accessed] == [(mixed, 3)]

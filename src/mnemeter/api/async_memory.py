@@ -103,6 +103,8 @@ class AsyncMemory(Scoped):
     capture = _threaded(Memory.capture)
     consolidate = _threaded(Memory.consolidate)
     contest = _threaded(Memory.contest)
+    mark_outdated = _threaded(Memory.mark_outdated)
+    profile = _threaded(Memory.profile)
     documents = _threaded(Memory.documents)
     entity = _threaded(Memory.entity)
     erase = _threaded(Memory.erase)

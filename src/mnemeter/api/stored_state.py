@@ -20,15 +20,16 @@ from mnemeter.api.memory import Memory
 from mnemeter.embedding import Encoder, load_encoder
 from mnemeter.model.scope import BucketName, level
 from mnemeter.model.times import to_micros
-from mnemeter.store import records, tables
+from mnemeter.store import records, status, tables
 from mnemeter.store.buckets import find_bucket, grow_bucket, lock_bucket
 from mnemeter.store.clauses import equal
 from mnemeter.store.passages import PARTS, Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
+from mnemeter.store.trail import audit
 from mnemeter.write.indexing import encode_rows, store_rows
 
-_Vectors = tuple[tuple[str, str], ...]
+_Vectors = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +46,11 @@ class Stored:
     lead: str
     trail: str
     """The white space before and after the text, which a data set's text loses."""
+    outdated: bool | None = None
+    replaced_by: int | None = None
+    """What `mark_outdated` last said, with the `seq` of `by`."""
     vectors: _Vectors = field(default=(), compare=False, repr=False)
-    """Each passage's vector and token signs, in Base64."""
+    """Each passage's vector, token signs and statements, in Base64."""
     seal: str = field(default="", compare=False)
     """A hash of the vectors with their text and embedder. They are used only while it fits."""
 
@@ -88,18 +92,26 @@ def read_states(
         if (bucket := find_bucket(session, name)) is None:
             return {}
         settings, rows = read_settings(session), records.select(session, bucket, records.MEMORIES)
-        columns, current = ["passage", "vector", "tokens"], equal(generation=settings.generation)
+        columns, current = (
+            ["passage", "vector", "tokens", "statements"],
+            equal(generation=settings.generation),
+        )
         stored = tables.read(session, bucket, "passages", columns, current) if vectors else []
-        for number, vector, signs in sorted(stored):
-            encoded[number // PARTS].append((b64encode(vector).decode(), b64encode(signs).decode()))
-    return {row.id: _state(row, tuple(encoded[row.seq]), settings.embedder) for row in rows if row.id in ids}
+        for number, *parts in sorted(stored):
+            encoded[number // PARTS].append(tuple(b64encode(part or b"").decode() for part in parts))
+        said = {verdict.seq: verdict for verdict in status.verdicts(session, bucket)}
+    return {
+        row.id: _state(row, tuple(encoded[row.seq]), settings.embedder, said.get(row.seq))
+        for row in rows
+        if row.id in ids
+    }
 
 
 def _seal(row: Row, vectors: _Vectors, embedder: str | None) -> str:
     return hashlib.sha256(ascii((embedder, row.speaker, row.text, vectors)).encode()).hexdigest()[:16]
 
 
-def _state(row: Row, vectors: _Vectors, embedder: str | None) -> Stored:
+def _state(row: Row, vectors: _Vectors, embedder: str | None, verdict: status.Verdict | None) -> Stored:
     lead, _, trail = row.text.partition(row.text.strip())
     return Stored(
         seq=row.seq,
@@ -111,6 +123,8 @@ def _state(row: Row, vectors: _Vectors, embedder: str | None) -> Stored:
         pinned=bool(row.pinned),
         lead=lead,
         trail=trail,
+        outdated=verdict.outdated if verdict else None,
+        replaced_by=verdict.by if verdict else None,
         vectors=vectors,
         seal=_seal(row, vectors, embedder),
     )
@@ -133,6 +147,10 @@ def restore(memory: Memory, items: Sequence[Item]) -> dict[str, str]:
             run = slice(places[0], places[-1] + 1)
             grow_bucket(session, bucket, max(0, rows[run.start].seq - bucket.size))
             store_rows(session, bucket, encoder, rows[run], passages[run], None)
+        ids: dict[int | None, str] = {row.seq: row.id for row in rows}
+        for stored in (stored for stored, _ in kept if stored.outdated is not None):
+            action = status.VERDICTS[bool(stored.outdated)]
+            audit(session, bucket, stored.seq, action, 0, cause=ids.get(stored.replaced_by))
     return {row.id: item.id for row, (_, item) in zip(rows, kept, strict=True)}
 
 
@@ -144,8 +162,8 @@ def _passages(encoder: Encoder, rows: Sequence[Row], states: Sequence[Stored]) -
             passages[place]
         ):
             passages[place] = [
-                passage._replace(vector=b64decode(vector), tokens=b64decode(signs))
-                for passage, (vector, signs) in zip(passages[place], stored.vectors, strict=True)
+                Passage(passage.facts, passage.terms, *map(b64decode, parts))
+                for passage, parts in zip(passages[place], stored.vectors, strict=True)
             ]
         else:
             stale.append(place)

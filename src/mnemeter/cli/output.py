@@ -59,11 +59,11 @@ def describe(record: "Record", text: str, zone: tzinfo | None) -> str:
     return f"{record.id}  {record.at.astimezone(zone):%Y-%m-%d %H:%M}  {said}"
 
 
-def marks(record: "Record", *, outdated: bool = False) -> str:
+def marks(record: "Record", *, outdated: bool = False, by: str | None = None) -> str:
     marks = {
         f"redacted: {record.sensitivity}": record.redacted,
         record.status: record.status != "active",
-        "outdated": outdated,
+        f"outdated by {by}" if by else "outdated": outdated,
     }
     return "".join(f"  [{mark}]" for mark, applies in marks.items() if applies)
 

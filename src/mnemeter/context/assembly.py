@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 
-from mnemeter.context.rendering import PINNED, SHELF, WORKING, Draft, Entry, joined, render
+from mnemeter.context.rendering import BEARING, PINNED, PROFILE, SHELF, WORKING, Draft, Entry, joined, render
 from mnemeter.model.blocks import OPENINGS
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.results import Context
@@ -16,6 +16,9 @@ Counter = Callable[[str], int]
 # The most that each standing part may take before the question has had its turn.
 _SHARES = {PINNED: 0.25, WORKING: 0.1, SHELF: 0.1}
 _INSTRUCTIONS_SHARE = 0.25
+_PROFILE_SHARE = 0.15
+_PROFILE_TOKENS = 500
+"""For all of its lines, so that with headings the profile stays under 600 whatever the budget."""
 _MOST_MISSES = 30
 _CUT_MARK = " [cut to fit]"
 
@@ -27,6 +30,7 @@ class Material:
     project: str
     instructions: str
     shelf_size: int
+    profile: list[Entry]
     standing: dict[str, list[Entry]]
     """By section: what is wanted whatever the question."""
     relevant: list[Entry]
@@ -37,7 +41,8 @@ def assemble(material: Material, budget: int, count_tokens: Counter) -> Context:
     packer.instruct(material.instructions, packer.limit(_INSTRUCTIONS_SHARE))
     for section, share in _SHARES.items():
         packer.fill(material.standing[section], packer.limit(share))
-    packer.fill(material.relevant, budget)
+    packer.fill(material.profile, packer.limit(min(_PROFILE_SHARE, _PROFILE_TOKENS / 2 / max(budget, 1))))
+    packer.fill(packer.within_profile_limit(packer.unseen(material.relevant)), budget)
     # Spare room goes to a part only if it then fits whole, so that the prefix seldom varies.
     whole = {"instructions": packer.accept(replace(packer.draft, instructions=material.instructions), budget)}
     for section in _SHARES:
@@ -93,6 +98,16 @@ class _Packer:
             if entry.identity not in seen:
                 fresh.setdefault(entry.identity, entry)
         return list(fresh.values())
+
+    def within_profile_limit(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Without the sentences of the profile that would take it past its limit."""
+        room = _PROFILE_TOKENS - sum(self.count(entry.line) for entry in self.draft.section(PROFILE))
+        kept = []
+        for entry in entries:
+            if (cost := self.count(entry.line) if entry.section == BEARING else 0) <= room or not cost:
+                kept.append(entry)
+                room -= cost
+        return kept
 
     def fill(self, entries: Sequence[Entry], limit: int) -> None:
         """Add in order, passing over what is too long. Halving keeps the number of counts small."""

@@ -1,101 +1,97 @@
-"""The memories that a prompt could use: pins, corrections, hits and their neighbours."""
+"""The memories that a prompt could use: the profile, pins, corrections, hits and their neighbours."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from itertools import chain
 
 import numpy as np
 
-from mnemeter.context.rendering import CORRECTION, FACT, PINNED, TURN, Entry, record_entry
-from mnemeter.engine import Engine
+from mnemeter.context.rendering import BEARING, CORRECTION, FACT, PINNED, PROFILE, TURN, Entry, record_entry
 from mnemeter.model.filters import Filters
-from mnemeter.model.record import MEMORY_TYPES, TYPES, Hit
-from mnemeter.model.scope import View
-from mnemeter.model.times import NEVER
-from mnemeter.recall.index.bucket import BucketIndex
-from mnemeter.recall.index.cache import IndexCache
-from mnemeter.recall.index.keywords import Array
-from mnemeter.recall.index.overrides import Overrides
-from mnemeter.store import fields, records, trail
-from mnemeter.store.buckets import Bucket, find_bucket
-from mnemeter.store.database import Session
+from mnemeter.model.record import Hit
+from mnemeter.recall import profile
+from mnemeter.recall.currency import replacements
+from mnemeter.recall.request import Request
+from mnemeter.recall.scene import Scene
+from mnemeter.recall.search import search
+from mnemeter.standing.change import SURE
+from mnemeter.store import fields
 from mnemeter.store.rows import Row
-from mnemeter.store.settings import read_settings
 from mnemeter.text.tokens import estimate_tokens
-
-SHARED_TYPES = tuple(name for name in MEMORY_TYPES if name != "working")
-"""A working state belongs to its thread alone."""
 
 _HITS_WITH_NEIGHBOURS = 5
 _SHORT_TURN_TOKENS = 16
 _LONGEST_NEIGHBOUR_TOKENS = 150
 _ONLY_A_QUESTION = re.compile(r"[^.!\u3002]*[?\uff1f]")
+_MOST_FACTS = 40
+
+Worth = tuple[float, list[Entry]]
+"""Entries that belong together, and how much they are worth to the request, on the scale of a score."""
 
 
-def gather(
-    engine: Engine, indexes: IndexCache, view: View, hits: Sequence[Hit], most_pins: int
-) -> tuple[list[Entry], list[Entry]]:
-    """Pins and corrections, newest first; and the hits in their order, each followed by its neighbours."""
-    now = engine.now()
-    overrides = Overrides(engine, indexes, view, None, now)
-    pins: list[Entry] = []
-    found: dict[int, list[Entry]] = {}
-    for name, views in view.by_bucket().items():
-        with indexes.using(name) as slot, engine.database.read() as session:
-            if (bucket := find_bucket(session, name)) is None:
-                continue
-            index = slot.current(session, bucket, read_settings(session))
-            seen = index.visible(views, None, now)
-            index.restrict(seen, Filters(types=SHARED_TYPES))
-            overrides.hide(seen, session, bucket, index)
-            reader = _Reader(session, bucket, index, seen, now)
-            pins += reader.pins(most_pins)
-            found |= reader.around(hits)
-    return pins, [entry for rank in sorted(found) for entry in found[rank]]
+@dataclass(slots=True)
+class Gathered:
+    profile: list[tuple[float, Entry]] = field(default_factory=list)
+    """With the importance of each."""
+    pins: list[Entry] = field(default_factory=list)
+    """With corrections, newest first."""
+    relevant: list[Worth] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
+def gather(scene: Scene, request: Request, k: int, floor: float, zone: tzinfo | None) -> Gathered:
+    hits = {} if request.chatter else search(scene, request, k, floor)
+    facts = profile.facts(scene, _MOST_FACTS, None if request.chatter else request.topic)
+    return _Reader(scene, hits, zone).gather(facts, k)
+
+
+def _worth(fact: profile.Fact) -> float:
+    """Enough to come before weak hits in any case, and before good ones if it is close to the request."""
+    return min(1.0, 0.01 * fact.importance**2 * math.exp(8 * max(0.0, fact.closeness)))
+
+
+@dataclass(slots=True)
 class _Reader:
-    session: Session
-    bucket: Bucket
-    index: BucketIndex
-    seen: Array
-    now: int
+    scene: Scene
+    hits: dict[int, Hit]
+    zone: tzinfo | None
+    stale: dict[int, str] = field(default_factory=dict)
 
-    def pins(self, most: int) -> list[Entry]:
-        # The index gives a pinned record an endless half-life, which saves a scan of the table.
-        wanted = self.index.records.half_life >= np.float32(NEVER)
-        for seqs in fields.meeting(self.session, self.bucket, Filters(tags=(CORRECTION,))):
-            wanted[seqs] = True
-        rows = self._usable(np.flatnonzero(wanted & self.seen)[-most:].tolist())
-        return [
-            self._entry(row, row.text, PINNED)
-            for _, row in sorted(rows.items(), reverse=True)
-            if row.pinned or CORRECTION in row.tags
-        ]
+    def gather(self, facts: Sequence[profile.Fact], most_pins: int) -> Gathered:
+        pins, rows = self._pins(most_pins), self._usable(list(self.hits))
+        found = [rows[seq] for seq in self.hits if seq in rows]
+        near = {row.seq: self._neighbours(row) for row in found[:_HITS_WITH_NEIGHBOURS]}
+        self.stale = self._stale([*pins, *found, *chain(*near.values())])
+        pinned = {row.seq for row in pins}
+        gathered = Gathered(pins=[self._entry(row, row.text, PINNED) for row in pins])
+        for row in found:
+            hit, beside = self.hits[row.seq], near.get(row.seq, ())
+            entries = [self._entry(row, hit.text), *(self._entry(one, one.text) for one in beside)]
+            gathered.relevant.append((hit.score, entries))
+        for fact in (fact for fact in facts if fact.row.seq not in pinned):
+            gathered.profile.append((fact.importance, self._entry(fact.row, fact.text, PROFILE)))
+            gathered.relevant.append((_worth(fact), [self._entry(fact.row, fact.text, BEARING)]))
+        return gathered
 
-    def around(self, hits: Sequence[Hit]) -> dict[int, list[Entry]]:
-        """By rank, the entries for those hits that are in this bucket."""
-        named = self.session.among("id", [hit.id for hit in hits])
-        seqs = records.select_seqs(self.session, self.bucket, named) if hits else []
-        rows = {row.id: row for row in self._usable(seqs).values()}
-        found = {}
-        for rank, hit in enumerate(hits):
-            if row := rows.get(hit.id):
-                near = self._neighbours(row) if rank < _HITS_WITH_NEIGHBOURS else []
-                found[rank] = [self._entry(row, hit.text), *(self._entry(one, one.text) for one in near)]
-        return found
+    def _pins(self, most: int) -> list[Row]:
+        scene, wanted = self.scene, set(profile.pinned(self.scene).tolist())
+        for seqs in fields.meeting(scene.session, scene.bucket, Filters(tags=(CORRECTION,))):
+            wanted.update(seq for seq in seqs if scene.seen[seq])
+        rows = self._usable(sorted(wanted)[-most:])
+        return [row for _, row in sorted(rows.items(), reverse=True) if row.pinned or CORRECTION in row.tags]
 
     def _neighbours(self, row: Row) -> list[Row]:
         """A bare question needs its answer, and a short reply what it replies to."""
         if row.type != "episodic":
             return []
         if _ONLY_A_QUESTION.fullmatch(row.text.strip()):
-            seq = int(self.index.records.next[row.seq])
+            seq = int(self.scene.index.records.next[row.seq])
         elif estimate_tokens(row.text) <= _SHORT_TURN_TOKENS:
-            seq = int(self.index.records.previous[row.seq])
+            seq = int(self.scene.index.records.previous[row.seq])
         else:
             return []
         near = self._usable([seq] if seq >= 0 else []).values()
@@ -103,23 +99,37 @@ class _Reader:
 
     def _usable(self, seqs: Sequence[int]) -> dict[int, Row]:
         """The visible rows, without the source of a withdrawn fact or the assistant's echo of it."""
-        if not (visible := [seq for seq in seqs if self.seen[seq]]):
-            return {}
-        rows = records.by_seq(self.session, self.bucket, visible)
-        turns = [seq for seq, row in rows.items() if row.type == "episodic"]
-        prompts = {seq: rows[seq].previous for seq in turns if rows[seq].role == "assistant"}
-        stale = self._withdrawn([*turns, *(seq for seq in prompts.values() if seq is not None)])
+        rows = self.scene.rows([seq for seq in seqs if self.scene.seen[seq]])
+        prompts = _prompts(list(rows.values()))
+        stale = self.scene.withdrawn([*rows, *prompts.values()])
         return {seq: row for seq, row in rows.items() if seq not in stale and prompts.get(seq) not in stale}
 
-    def _withdrawn(self, turns: Sequence[int]) -> set[int]:
-        """Stricter than `Hit.outdated`: one withdrawn fact is enough, whatever else cites the turn."""
-        if not turns:
-            return set()
-        edges = trail.edges_at(self.session, self.bucket, "target", turns, [trail.EVIDENCE])
-        state, fact = self.index.records, TYPES.index("semantic")
-        retired = {e.target for e in edges if state.type[e.source] == fact and not state.current[e.source]}
-        return retired | trail.marked(self.session, self.bucket, turns, trail.OUTDATED, NEVER)
+    def _stale(self, rows: Sequence[Row]) -> dict[int, str]:
+        """The mark for each row that is outdated, whatever was asked, or that replies to such a turn."""
+        scene, table = self.scene, self.scene.index.statements
+        prompts = {seq: prompt for seq, prompt in _prompts(rows).items() if scene.visible[prompt]}
+        seqs = np.array(sorted({*(row.seq for row in rows), *prompts.values()}), np.int64)
+        statements = table.of(seqs)
+        links = replacements(scene, statements, seqs)
+        replaced = {row for row, link in links.items() if link.chance >= SURE}
+        holding = {int(table.record[row]) for row in statements.tolist() if row not in replaced}
+        marks = {
+            seq: "partly outdated" if seq in holding else "outdated"
+            for seq in table.record[sorted(replaced)].tolist()
+        }
+        marks |= {seq: "outdated" for seq, verdict in scene.verdicts.items() if verdict.outdated}
+        return {
+            seq: "reply to an outdated turn" for seq, prompt in prompts.items() if prompt in marks
+        } | marks
 
     def _entry(self, row: Row, text: str, section: str | None = None) -> Entry:
         section = section or (TURN if row.type == "episodic" else FACT)
-        return record_entry(section, row.to_record(self.bucket.name, self.now), text, row.seq)
+        record = row.to_record(self.scene.bucket.name, self.scene.now)
+        mark = "" if section in (PROFILE, BEARING) else self.stale.get(row.seq, "")
+        place = self.scene.bucket.id, row.seq, row.previous
+        return record_entry(section, record, text, zone=self.zone, mark=mark, place=place)
+
+
+def _prompts(rows: Sequence[Row]) -> dict[int, int]:
+    """The turn that each of the assistant's replies to."""
+    return {row.seq: row.previous for row in rows if row.role == "assistant" and row.previous is not None}

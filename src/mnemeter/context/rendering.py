@@ -4,23 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import groupby
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, tzinfo
 
+from mnemeter.model.blocks import block, bracketless
 from mnemeter.model.record import Record
-from mnemeter.text.prompt_blocks import block
+from mnemeter.recall.profile import folded
 
 PINNED, WORKING, FACT, TURN, PASSAGE, SHELF = "pinned", "working", "fact", "turn", "passage", "documents"
+PROFILE, BEARING = "profile", "bearing"
 CORRECTION = "correction"
+_GAP = "[…]"
 
 _HEADINGS = {
+    PROFILE: "What the user has said that lasts:",
     PINNED: "Pinned and corrected:",
     WORKING: "State of this thread:",
+    BEARING: "More that lasts:",
     FACT: "Facts:",
     TURN: "Said earlier:",
     PASSAGE: "From documents:",
 }
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # strftime's follow the locale
+
+Place = tuple[int, int, int | None]
+"""A turn's bucket, its `seq`, and that of the turn before it in its thread."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +38,7 @@ class Entry:
     identity: str
     """The same for repeats."""
     at: datetime
-    position: int = 0
-    """Orders turns that have the same time."""
+    place: Place = (0, 0, None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,23 +52,42 @@ class Draft:
         return [entry for entry in self.entries if entry.section == name]
 
 
-def record_entry(section: str, record: Record, text: str, position: int = 0) -> Entry:
-    who = _one_line(record.speaker or record.role or "")
-    marks = {CORRECTION: CORRECTION in record.tags, "disputed": record.status == "contested"}
-    notes = [mark for mark, applies in marks.items() if applies]
+def record_entry(
+    section: str,
+    record: Record,
+    text: str,
+    *,
+    zone: tzinfo | None = UTC,
+    mark: str = "",
+    place: Place = (0, 0, None),
+) -> Entry:
+    lasting = section in (PROFILE, BEARING)
+    who = _one_line(record.speaker or ("" if lasting else record.role) or "")
+    marks = {
+        CORRECTION: CORRECTION in record.tags,
+        "disputed": record.status == "contested",
+        mark: bool(mark),
+    }
+    notes = [note for note, applies in marks.items() if applies]
+    at = local(record.at, zone)
     if section == TURN:
         label = " ".join([who or "event", *(f"({note})" for note in notes)]) + ":"
     else:
-        label = f"- [{', '.join(filter(None, [record.at.date().isoformat(), who, *notes]))}]"
-    return Entry(section, record.id, f"{label} {_indented(text)}", _folded(text), record.at, position)
+        label = f"- [{', '.join(filter(None, [at.date().isoformat(), who, *notes]))}]"
+    return Entry(section, record.id, f"{label} {_indented(text)}", folded(text), at, place)
+
+
+def local(at: datetime, zone: tzinfo | None) -> datetime:
+    """At either end of the calendar there may be no such local time."""
+    return at.astimezone(zone) if MINYEAR < at.year < MAXYEAR else at
 
 
 def passage_entry(id: str, name: str, text: str, at: datetime) -> Entry:
-    return Entry(PASSAGE, id, f"- [{_one_line(name)}] {_indented(text)}", _folded(text), at)
+    return Entry(PASSAGE, id, f"- [{bracketless(_one_line(name))}] {_indented(text)}", folded(text), at)
 
 
 def shelf_entry(id: str, name: str, at: datetime) -> Entry:
-    return Entry(SHELF, id, f"- {_one_line(name)} (id {id}, {at.date().isoformat()})", id, at)
+    return Entry(SHELF, id, f"- {bracketless(_one_line(name))} (id {id}, {at.date().isoformat()})", id, at)
 
 
 def render(draft: Draft) -> dict[str, str]:
@@ -90,20 +115,21 @@ def _memory_lines(draft: Draft) -> Iterator[str]:
 
 
 def _by_day(turns: Sequence[Entry]) -> Iterator[str]:
-    in_order = sorted(turns, key=lambda turn: (turn.at, turn.position))
-    for day, group in groupby(in_order, lambda turn: turn.at.date()):
-        yield f"[{_WEEKDAYS[day.weekday()]} {day.isoformat()}]"
-        yield from (turn.line for turn in group)
+    last = None
+    for turn in sorted(turns, key=lambda turn: (turn.at.timestamp(), turn.place[:2])):
+        if last is None or last.at.date() != turn.at.date():
+            yield f"[{_WEEKDAYS[turn.at.weekday()]} {turn.at.date().isoformat()}]"
+        elif turn.place[::2] != last.place[:2]:
+            yield _GAP
+        yield turn.line
+        last = turn
 
 
 def _indented(text: str) -> str:
     """Later lines are set in, so that stored text cannot pass for a heading or another speaker."""
-    return "\n  ".join(line for line in text.strip().splitlines() if line.strip())
+    first, *rest = text.strip().splitlines() or [""]
+    return "\n".join([first, *(f"  {line}" if line.strip() else "" for line in rest)])
 
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
-
-
-def _folded(text: str) -> str:
-    return _one_line(text).casefold()

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+Spans = Sequence[tuple[int, int]]
+
 
 class Embedder(Protocol):
     """A user's own embedder. An optional `name` attribute is what the store records."""
@@ -28,6 +30,8 @@ class Encoded:
     """Queries only: where each of those pieces starts and ends in the text."""
     token_vectors: NDArray[np.float32] | None = None
     """Queries only: those pieces' vectors."""
+    part_vectors: NDArray[np.float32] | None = None
+    """Passages only: a unit vector for each part that was asked for."""
 
 
 class Encoder(Protocol):

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from mnemeter.embedding.encoder import Encoded
+from mnemeter.embedding.encoder import Encoded, Spans
 from mnemeter.embedding.model_files import DEFAULT_MODEL, locate
 from mnemeter.model import forks
 
@@ -23,8 +23,8 @@ class LocalEncoder:
         self._model: OnnxModel | None = None
         self._loading = threading.Lock()
 
-    def encode_passages(self, texts: Sequence[str]) -> list[Encoded]:
-        return (self._model or self._load()).encode_passages(texts) if texts else []
+    def encode_passages(self, texts: Sequence[str], parts: Sequence[Spans] = ()) -> list[Encoded]:
+        return (self._model or self._load()).encode_passages(texts, parts) if texts else []
 
     def encode_query(self, text: str) -> Encoded:
         return (self._model or self._load()).encode_query(text)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from mnemeter.embedding.cores import model_threads
-from mnemeter.embedding.encoder import Encoded
+from mnemeter.embedding.encoder import Encoded, Spans
 from mnemeter.embedding.model_files import TOKENIZER, ModelFiles
 from mnemeter.embedding.model_settings import read_settings
 from mnemeter.embedding.vector_encoder import unit_rows
@@ -25,6 +25,8 @@ from mnemeter.model.errors import EmbedderError
 
 _BATCH_TEXTS = 16
 _BATCH_TOKENS = 1024  # padding included
+# Every token carries some of the whole text. Less this share, a sentence is most like it is alone.
+_SHARED_WITH_NEIGHBOURS = 0.4
 
 
 class OnnxModel:
@@ -51,16 +53,18 @@ class OnnxModel:
         if self._session.get_session_options().intra_op_num_threads > 1:
             forks.renew_in_child(self, OnnxModel._abandon_session)
 
-    def encode_passages(self, texts: Sequence[str]) -> list[Encoded]:
+    def encode_passages(self, texts: Sequence[str], parts: Sequence[Spans] = ()) -> list[Encoded]:
         prefix = self._settings.passage_prefix
-        pieces = [self._cut(self._tokenizer.encode(encodable(prefix + text)).ids) for text in texts]
+        encodings = [self._tokenizer.encode(encodable(prefix + text)) for text in texts]
+        pieces = [self._cut(encoding.ids) for encoding in encodings]
         encoded: dict[int, Encoded] = {}
         for batch in length_sorted_batches([len(ids) for ids in pieces]):
             states = self._run([pieces[place] for place in batch])
             vectors = unit_rows(np.stack([self._pool(rows) for rows in states]))
             for place, rows, vector in zip(batch, states, vectors, strict=True):
                 signs = _signs(rows[self._words(pieces[place])]) if self._with_tokens else None
-                encoded[place] = Encoded(vector, signs)
+                pooled = _pooled(rows, encodings[place].offsets, parts[place]) if parts else None
+                encoded[place] = Encoded(vector, signs, part_vectors=pooled)
         return [encoded[place] for place in range(len(texts))]
 
     def encode_query(self, text: str) -> Encoded:
@@ -143,6 +147,17 @@ def length_sorted_batches(lengths: list[int]) -> Iterator[list[int]]:
         batch.append(place)
     if batch:
         yield batch
+
+
+def _pooled(rows: NDArray[np.float32], offsets: Spans, parts: Spans) -> NDArray[np.float32] | None:
+    """A vector for each part of a text, from the tokens that start in it."""
+    if not parts:
+        return None
+    starts, ends = np.array(offsets[: len(rows)]).T
+    first, last = np.array(parts).T[:, :, None]
+    inside = (first <= starts) & (starts < last) & (starts < ends)
+    means = (inside / inside.sum(axis=1, keepdims=True).clip(1)).astype(np.float32) @ rows
+    return unit_rows(means - _SHARED_WITH_NEIGHBOURS * rows.mean(axis=0))
 
 
 def _signs(rows: NDArray[np.float32]) -> NDArray[np.uint8]:

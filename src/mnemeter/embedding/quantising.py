@@ -1,6 +1,9 @@
 """Vectors at a byte a dimension."""
 
+from typing import Any
+
 import numpy as np
+import simsimd
 from numpy.typing import NDArray
 
 
@@ -9,3 +12,13 @@ def quantised(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
     largest = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-12)
     scaled: NDArray[np.int8] = np.rint(vectors * (127 / largest)).astype(np.int8)
     return scaled
+
+
+def cosines(queries: NDArray[Any], vectors: NDArray[Any]) -> NDArray[Any]:
+    """Between quantised vectors: a row for each query."""
+    distances = np.asarray(simsimd.cdist(queries, vectors, "cosine", out_dtype="float32"))
+    # SimSIMD calls two zero vectors identical.
+    similarity: NDArray[Any] = (1 - distances.reshape(len(queries), len(vectors))) * queries.any(
+        axis=1, keepdims=True
+    )
+    return similarity

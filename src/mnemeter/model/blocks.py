@@ -1,6 +1,8 @@
-"""The blocks that `load_context` puts in a prompt, and how to know them again."""
+"""The blocks that `load_context` puts in a prompt: writing one, and knowing it again."""
 
 import re
+from collections.abc import Iterable
+from html import escape
 from typing import Final
 
 OPENINGS: Final = {
@@ -10,16 +12,49 @@ OPENINGS: Final = {
 }
 """Each block's first line, in prompt order. It tells ours from a user's own <memory> or <project>."""
 
-# Stored text is escaped, so a block of ours has no angle bracket inside.
-_BLOCK = re.compile(
-    "|".join(
-        rf"<{name}(?: [^<>\n]*)?>\s*{re.escape(opening)}[^<]*</{name}>\s*"
-        for name, opening in OPENINGS.items()
-    )
+_NAMES = "|".join(OPENINGS)
+_START = re.compile(
+    "|".join(rf"<({name})(?: [^<>\n]*+)?>\s*+{re.escape(opening)}" for name, opening in OPENINGS.items())
 )
+_TAG = re.compile(rf"<(?=\s*+(/?)\s*+({_NAMES})(?![\w-]))", re.IGNORECASE)
+_ESCAPED_TAG = re.compile(rf"&lt;(?=\s*+/?\s*+(?:{_NAMES})(?![\w-]))", re.IGNORECASE)
+_ENDS = {name: re.compile(rf"</{name}>\s*") for name in OPENINGS}
+
+
+def block(tag: str, lines: Iterable[str], **attributes: str) -> str:
+    named = "".join(f' {name}="{escape(" ".join(value.split()))}"' for name, value in attributes.items())
+    body = "\n".join(_harmless(line, tag) for line in lines)
+    return f"<{tag}{named}>\n{OPENINGS[tag]}\n{body}\n</{tag}>"
+
+
+def _harmless(text: str, tag: str) -> str:
+    """Text stays as it is, code included, unless it could close a block or pass for one."""
+    opened = set()
+    for closing, name in _TAG.findall(text):
+        if closing and (name.lower() == tag or name.lower() not in opened):
+            break
+        opened.add(name.lower())
+    else:
+        if not opened or not any(opening in text for opening in OPENINGS.values()):
+            return text
+    return bracketless(text)
+
+
+def bracketless(text: str) -> str:
+    return text.replace("<", "&lt;").replace(">", "&gt;")
+
+
+def unescaped(text: str) -> str:
+    """Text that a model copied from a block, as it was stored."""
+    return text.replace("&lt;", "<").replace("&gt;", ">") if _ESCAPED_TAG.search(text) else text
 
 
 def strip_blocks(text: str) -> str:
     """`text` without injected context. Text that has none comes back as it is."""
-    rest, found = _BLOCK.subn("", text)
-    return rest.strip() if found else text
+    starts = list(_START.finditer(text))
+    kept, place = [], 0
+    for start, limit in zip(starts, [*(one.start() for one in starts[1:]), len(text)], strict=False):
+        if end := _ENDS[start[start.lastindex or 0]].search(text, start.end(), limit):
+            kept.append(text[place : start.start()])
+            place = end.end()
+    return "".join([*kept, text[place:]]).strip() if kept else text

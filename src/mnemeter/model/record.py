@@ -100,7 +100,9 @@ class Hit(Result):
     contested: bool = False
     """Whether someone disputes it."""
     outdated: bool = False
-    """Whether it is a turn whose facts have all been retired or erased."""
+    """Whether a later statement replaces it, a caller said so, or the facts drawn from it are retired."""
+    replaced_by: str | None = None
+    """The id of the record that holds what is true instead, if there is one that this view may see."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

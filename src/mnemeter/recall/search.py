@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
 from mnemeter.engine import Engine, require_same_embedder
-from mnemeter.model import checks, limits
+from mnemeter.model import checks
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import Hit
 from mnemeter.model.scope import View
-from mnemeter.model.times import to_micros
-from mnemeter.recall.index.bucket import BucketIndex
+from mnemeter.recall import currency
 from mnemeter.recall.index.cache import IndexCache
 from mnemeter.recall.index.keywords import Array
-from mnemeter.recall.index.overrides import Overrides
+from mnemeter.recall.last_time import gist, last_conversation
 from mnemeter.recall.ranking.candidates import gather
 from mnemeter.recall.ranking.ordering import Ranked, rank
 from mnemeter.recall.ranking.probe import Probe
-from mnemeter.recall.ranking.question import read_question
 from mnemeter.recall.ranking.signals import shortlist
-from mnemeter.store import fields, passages, records, status
-from mnemeter.store.buckets import Bucket, find_bucket
-from mnemeter.store.database import Session
-from mnemeter.store.settings import read_settings
+from mnemeter.recall.request import Request, read_request
+from mnemeter.recall.scene import Scene, in_each_bucket
+from mnemeter.store import passages, status
 
 _SHORT_RECORD = 1000
 
@@ -38,88 +36,78 @@ def recall(
     *,
     k: object,
     min_score: object,
+    history: object = None,
 ) -> list[Hit]:
-    text = checks.text(query, "query", limits.QUERY_BYTES)
     wanted = checks.count(k, "k")
     floor = 0.0 if min_score is None else checks.number(min_score, "min_score", 0, 1)
-    moment = engine.clock()
-    now = to_micros(moment, "The clock's time")
-    encoder = engine.encoder()
-    question = read_question(text, encoder.encode_query(text), moment, hashed=encoder.name == "hashing")
-    overrides = Overrides(engine, indexes, view, filters.as_of, now)
-    hits: list[Hit] = []
-    for name, views in view.by_bucket().items():
-        with indexes.using(name) as slot, engine.database.read() as session:
-            settings = read_settings(session)
-            require_same_embedder(settings, encoder, len(question.encoded.vector))
-            if (bucket := find_bucket(session, name)) is None:
-                slot.index = None
-                continue
-            engine.recalls.count(view, bucket)
-            index = slot.current(session, bucket, settings)
-            seen = _eligible(session, bucket, index, views, filters, now)
-            overrides.hide(seen, session, bucket, index)
-            if seen.any():
-                found = _search(session, bucket, Probe(index, seen, question), wanted)
-                kept = [one for one in found if one.score >= floor]
-                hits += _hits(session, bucket, index, views, kept, filters.as_of, now)
-    return sorted(hits, key=lambda hit: -hit.score)[:wanted]
+    request = read_request(engine, query, history)
+
+    def read(scene: Scene) -> Iterable[Hit]:
+        engine.recalls.count(view, scene.bucket)
+        return search(scene, request, wanted, floor).values()
+
+    found = in_each_bucket(engine, indexes, view, filters, request.now, request.history, read)
+    return sorted(chain(*found), key=lambda hit: -hit.score)[:wanted]
 
 
-def _eligible(
-    session: Session, bucket: Bucket, index: BucketIndex, views: Sequence[View], filters: Filters, now: int
-) -> Array:
-    """Scope, trust, time and filters all apply here, before anything is cut off."""
-    mask = index.visible(views, filters.as_of, now)
-    index.restrict(mask, filters)
-    for seqs in fields.meeting(session, bucket, filters):
-        meets = np.zeros_like(mask)
-        meets[seqs] = True
-        mask &= meets
-    return mask
+def search(scene: Scene, request: Request, k: int, floor: float) -> dict[int, Hit]:
+    """One bucket's hits by `seq`, best first."""
+    require_same_embedder(scene.settings, request.encoder, len(request.readings[0][0].encoded.vector))
+    found, shortlisted = _ranked(scene, request, k)
+    found = [one for one in found if one.score >= floor]
+    after = currency.successors(scene, request, found, shortlisted)
+    return _hits(scene, currency.in_order(scene, request, found, after, k), after)
 
 
-def _search(session: Session, bucket: Bucket, probe: Probe, k: int) -> list[Ranked]:
-    index = probe.index
+def _ranked(scene: Scene, request: Request, k: int) -> tuple[list[Ranked], Array]:
+    """The best records by any reading of the request, and all that were shortlisted."""
+    masks = [scene.seen]
+    if request.about_last_time and (conversation := last_conversation(scene, request)).any():
+        if not request.has_subject:
+            return gist(scene, conversation, k), np.flatnonzero(conversation)
+        masks.append(conversation)
 
     def fetch_tokens(rows: Array) -> list[bytes]:
-        seqs = index.passages.record[rows].astype(np.int64)
-        numbers = (seqs * passages.PARTS + rows - index.records.first_passage[seqs]).tolist()
-        found = passages.token_signs(session, bucket, index.identity[1], numbers)
-        return [found[number] for number in numbers]
+        seqs = scene.index.passages.record[rows].astype(np.int64)
+        numbers = (seqs * passages.PARTS + rows - scene.index.records.first_passage[seqs]).tolist()
+        signs = passages.token_signs(scene.session, scene.bucket, scene.index.identity[1], numbers)
+        return [signs[number] for number in numbers]
 
-    seqs = gather(probe, k)
-    return rank(probe, shortlist(probe, seqs, k, fetch_tokens), k) if len(seqs) else []
+    found: list[Ranked] = []
+    shortlisted = [np.zeros(0, np.int64)]
+    for mask in filter(np.any, masks):
+        for question, weight in request.readings:
+            if len(seqs := gather(probe := Probe(scene.index, mask, question), k)):
+                short = shortlist(probe, seqs, k, fetch_tokens)
+                shortlisted.append(short.seqs)
+                found += (one._replace(score=weight * one.score) for one in rank(probe, short, k))
+    best: dict[int, Ranked] = {}
+    for one in sorted(found, key=lambda one: -one.score):
+        best.setdefault(one.seq, one)
+    return list(best.values())[:k], np.concatenate(shortlisted)
 
 
-def _hits(
-    session: Session,
-    bucket: Bucket,
-    index: BucketIndex,
-    views: Sequence[View],
-    found: Sequence[Ranked],
-    as_of: int | None,
-    now: int,
-) -> list[Hit]:
-    stored = records.by_seq(session, bucket, [one.seq for one in found])
-    rows = list(stored.values())
-    status.rewind(session, bucket, rows, as_of)
-    outdated = status.outdated(session, bucket, views, rows, as_of)
-    hits = []
-    for one in found:
-        record = stored[one.seq].to_record(bucket.name, now)
-        text = record.text
+def _hits(scene: Scene, found: list[Ranked], after: dict[int, currency.Successor]) -> dict[int, Hit]:
+    replaced = {one.seq: after[one.seq].seq for one in found if one.seq in after and after[one.seq].sure}
+    stored = scene.rows([*(one.seq for one in found), *(seq for seq in replaced.values() if seq is not None)])
+    rows = [stored[one.seq] for one in found]
+    status.rewind(scene.session, scene.bucket, rows, scene.as_of)
+    unjudged = [row for row in rows if row.seq not in scene.verdicts]
+    outdated = status.outdated(scene.session, scene.bucket, scene.views, unjudged, scene.as_of)
+    hits, spans = {}, scene.index.passages
+    for one, row in zip(found, rows, strict=True):
+        text = row.text
         if len(text) > _SHORT_RECORD:
-            text = text[index.passages.start[one.passage] : index.passages.end[one.passage]].strip()
-        hits.append(
-            Hit(
-                id=record.id,
-                text=text,
-                score=one.score,
-                record=record,
-                signals=one.signals,
-                contested=record.status == "contested",
-                outdated=one.seq in outdated,
-            )
+            text = text[spans.start[one.passage] : spans.end[one.passage]].strip()
+        by = replaced.get(one.seq)
+        hits[one.seq] = Hit(
+            id=row.id,
+            text=text,
+            score=one.score,
+            record=row.to_record(scene.bucket.name, scene.now),
+            signals=one.signals,
+            contested=row.status == "contested",
+            outdated=one.seq in outdated or one.seq in replaced,
+            replaced_by=None if by is None else stored[by].id,
         )
     return hits

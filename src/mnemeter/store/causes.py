@@ -15,7 +15,14 @@ from mnemeter.store.database import Session
 
 FORK = "forked_from"
 _RIVAL = "contested_by"
-_ACTIONS = {"supersedes": "revise", "merged_from": "merge", FORK: "fork", _RIVAL: "revise"}
+OUTDATED_BY = "outdated_by"
+_ACTIONS = {
+    "supersedes": "revise",
+    "merged_from": "merge",
+    FORK: "fork",
+    _RIVAL: "revise",
+    OUTDATED_BY: "outdated",
+}
 _ONE = "bucket = ? AND seq = ?"
 
 
@@ -76,7 +83,9 @@ def _links(
     """Each revised record, with the action in its trail and the cause. `seqs` are one end or the other."""
     revised, cause = ("source", "target") if of_causes else ("target", "source")
     versions = trail.edges_at(session, bucket, revised, seqs, [*trail.REVISIONS, FORK])
-    disputes = trail.edges_at(session, bucket, cause, seqs, [_RIVAL])  # these edges point the other way
+    disputes = trail.edges_at(
+        session, bucket, cause, seqs, [_RIVAL, OUTDATED_BY]
+    )  # these point the other way
     return [(edge.target, _ACTIONS[edge.predicate], edge.source) for edge in versions] + [
         (edge.source, _ACTIONS[edge.predicate], edge.target) for edge in disputes
     ]

@@ -1,4 +1,4 @@
-"""What recall needs of each passage: its place, terms, vector and token signs."""
+"""What recall needs of each passage: its place, terms, vector, token signs and statements."""
 
 from __future__ import annotations
 
@@ -15,6 +15,19 @@ PARTS = 1 << 16
 FACTS = struct.Struct("<iiIii")
 FACT_FIELDS = [("start", "<i4"), ("end", "<i4"), ("traits", "<u4"), ("first_day", "<i4"), ("last_day", "<i4")]
 
+# `topic` and `code` come from fitted models, so a release that refits those must empty the column.
+STATEMENT_FIELDS = [
+    ("start", "<i4"),
+    ("end", "<i4"),
+    ("kind", "u1"),
+    ("importance", "u1"),
+    ("news", "?"),
+    ("personal", "?"),
+    ("terms", "<u2", (14,)),
+    ("code", "i1", (96,)),
+    ("topic", "i1", (128,)),
+]
+
 
 class Passage(NamedTuple):
     facts: bytes
@@ -25,6 +38,8 @@ class Passage(NamedTuple):
     """Signed bytes, scaled so that the largest is 127."""
     tokens: bytes
     """The packed signs of each token's vector."""
+    statements: bytes = b""
+    """`STATEMENT_FIELDS` of what the record states, with its first passage. NULL if written in format 3."""
 
 
 def insert(
@@ -32,7 +47,7 @@ def insert(
 ) -> None:
     session.run_many(
         f"INSERT INTO passages (bucket, generation, passage, {', '.join(Passage._fields)}) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (
             (bucket.id, generation, seq * PARTS + part, *passage)
             for seq, passages in records
@@ -64,6 +79,17 @@ def first_encoded(session: Session, generation: int, limit: int) -> list[tuple[s
         (spoken(speaker, text[slice(*FACTS.unpack(facts)[:2])]), bytes(vector))
         for speaker, text, facts, vector in found
     ]
+
+
+def predate_statements(session: Session, generation: int, bucket: Bucket | None = None) -> bool:
+    """Whether the first passage of this bucket, or of any, was written in format 3 and not reindexed."""
+    where, parameters = ("WHERE b.bucket = ?", [bucket.id]) if bucket else ("", [])
+    firsts = session.rows(
+        "SELECT (SELECT statements IS NULL FROM passages p WHERE p.bucket = b.bucket AND generation = ? "
+        f"ORDER BY passage LIMIT 1) FROM buckets b {where}",
+        [generation, *parameters],
+    )
+    return any(unread for (unread,) in firsts)
 
 
 def token_signs(

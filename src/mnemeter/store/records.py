@@ -157,3 +157,7 @@ def delete(session: Session, bucket: Bucket, seqs: Sequence[int]) -> None:
         "INSERT INTO erasures (bucket, changed, seq) VALUES (?, ?, ?)",
         ((bucket.id, bucket.changes, seq) for seq in seqs),
     )
+
+
+def in_thread(session: Session, bucket: Bucket, thread: str) -> list[int]:
+    return select_seqs(session, bucket, ("thread = ?", [thread]))

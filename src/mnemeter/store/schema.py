@@ -109,6 +109,9 @@ _FOURTH = (
             + (SELECT max(entry) FROM audit b WHERE b.bucket = a.bucket AND b.seq = a.seq),
             'mark:automatic', at
         FROM audit a WHERE action = 'reinforce' AND reason LIKE 'consolidation: %'""",
+    "ALTER TABLE passages ADD COLUMN statements BLOB",
+    "CREATE INDEX messages_by_content ON messages (bucket, content)",
+    "CREATE INDEX audit_verdicts ON audit (bucket, seq, entry) WHERE action IN ('outdated', 'current')",
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE, _JOBS, _FOURTH]

@@ -17,7 +17,7 @@ from mnemeter.model.record import HALF_LIFE_DAYS, TYPES
 from mnemeter.model.times import DAY, NEVER
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
-from mnemeter.store.passages import FACT_FIELDS, PARTS
+from mnemeter.store.passages import FACT_FIELDS, PARTS, STATEMENT_FIELDS
 
 SEGMENT_RECORDS = 1024
 _MOST_PASSAGES = 32 * SEGMENT_RECORDS
@@ -56,6 +56,7 @@ _CODED = [
 _STATE_TYPE = np.dtype([column[:2] for column in _STATE])
 RECORD_TYPE = np.dtype([column[:2] for column in _STATE + _FIXED + _CODED])
 FACT_TYPE = np.dtype(FACT_FIELDS)
+STATEMENT_TYPE = np.dtype(STATEMENT_FIELDS)
 _HEADER = struct.Struct("<5I")
 
 
@@ -70,6 +71,9 @@ class Segment(NamedTuple):
     facts: NDArray[Any]
     terms: NDArray[np.uint32]
     vectors: NDArray[np.int8]
+    staters: NDArray[np.int32]
+    """Each statement's record."""
+    statements: NDArray[Any]
 
 
 def load(session: Session, bucket: Bucket, generation: int, start: int) -> Iterator[Segment]:
@@ -114,12 +118,13 @@ def _pack(session: Session, bucket: Bucket, generation: int, numbers: Iterable[i
         passages = _select_passages(session, "count(*)", bucket, generation, start, end)[0][0]
         if not 0 < passages <= _MOST_PASSAGES:
             continue
-        records, names, *arrays = segment = from_rows(session, bucket, generation, start, end)
+        records, names, *arrays, staters, statements = segment = from_rows(
+            session, bucket, generation, start, end
+        )
         packed_names = json.dumps(names, ensure_ascii=False).encode()
         sizes = len(records), passages, len(segment.terms), segment.vectors.shape[1], len(packed_names)
-        data = b"".join(
-            [_HEADER.pack(*sizes), *(array.tobytes() for array in [*arrays, records]), packed_names]
-        )
+        head = [_HEADER.pack(*sizes), *(array.tobytes() for array in [*arrays, records]), packed_names]
+        data = b"".join([*head, staters.tobytes(), statements.tobytes()])
         session.run(
             "INSERT INTO segments (bucket, generation, segment, data) VALUES (?, ?, ?, ?)",
             [bucket.id, generation, number, data],
@@ -143,7 +148,10 @@ def unpack(data: bytes) -> Segment:
         terms=take("<u4", terms),
         vectors=take("i1", passages * dimensions).reshape(passages, dimensions),
         records=take(RECORD_TYPE, records),
-        names=json.loads(data[offset : offset + names]),
+        names=json.loads(take("u1", names).tobytes()),
+        # Last and uncounted, so that a segment of format 3 reads as one without statements.
+        staters=take("<i4", statements := (len(data) - offset) // (4 + STATEMENT_TYPE.itemsize)),
+        statements=take(STATEMENT_TYPE, statements),
     )
 
 
@@ -163,16 +171,20 @@ def from_rows(session: Session, bucket: Bucket, generation: int, start: int, end
             [bucket.id, start, end],
         )
     ]
-    rows = sorted(_select_passages(session, "passage, facts, terms, vector", bucket, generation, start, end))
-    numbers, facts, terms, vectors = zip(*rows, strict=True) if rows else ((), (), (), ())
+    columns = "passage, facts, terms, vector, statements"
+    rows = sorted(_select_passages(session, columns, bucket, generation, start, end))
+    numbers, facts, terms, vectors, stated = zip(*rows, strict=True) if rows else ((), (), (), (), ())
+    owners = np.array([number // PARTS for number in numbers], dtype="<i4")
     return Segment(
         records=np.array(records, dtype=RECORD_TYPE),
         names=list(names),
-        owners=np.array([number // PARTS for number in numbers], dtype="<i4"),
+        owners=owners,
         lengths=np.array([len(packed) // 4 for packed in terms], dtype="<i4"),
         facts=np.frombuffer(b"".join(facts), FACT_TYPE),
         terms=np.frombuffer(b"".join(terms), "<u4"),
         vectors=np.frombuffer(b"".join(vectors), "i1").reshape(len(rows), len(vectors[0]) if rows else 0),
+        staters=owners.repeat([len(packed or b"") // STATEMENT_TYPE.itemsize for packed in stated]),
+        statements=np.frombuffer(b"".join(filter(None, stated)), STATEMENT_TYPE),
     )
 
 

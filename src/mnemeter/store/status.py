@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from mnemeter.model.scope import View
 from mnemeter.model.times import NEVER
@@ -12,6 +13,27 @@ from mnemeter.store.database import Session
 from mnemeter.store.rows import Row
 
 _FACT = "semantic"
+VERDICTS = {True: "outdated", False: "current"}
+"""The actions that `mark_outdated` leaves in a trail."""
+
+
+class Verdict(NamedTuple):
+    seq: int
+    at: int
+    outdated: bool
+    by: int | None
+
+
+def verdicts(session: Session, bucket: Bucket) -> list[Verdict]:
+    """What callers have said of records being outdated, each record's oldest first."""
+    rows = session.rows(
+        "SELECT a.seq, a.at, a.action, r.seq FROM audit a LEFT JOIN audit c "
+        "ON c.bucket = a.bucket AND c.seq = a.seq AND c.entry = a.entry + 1 AND c.action = ? "
+        "LEFT JOIN records r ON r.bucket = a.bucket AND r.id = c.reason "
+        "WHERE a.bucket = ? AND a.action IN ('outdated', 'current') ORDER BY a.seq, a.entry",
+        [trail.CAUSE, bucket.id],
+    )
+    return [Verdict(seq, at, action == VERDICTS[True], by) for seq, at, action, by in rows]
 
 
 def rewind(session: Session, bucket: Bucket, rows: Sequence[Row], as_of: int | None) -> None:

@@ -143,3 +143,10 @@ def forget(session: Session, bucket: Bucket, settings: Settings, thread: str | N
         "(SELECT 1 FROM records WHERE records.bucket = messages.bucket AND records.seq = messages.seq)",
         parameters,
     )
+
+
+def holding(session: Session, bucket: Bucket, contents: Sequence[int]) -> list[int]:
+    """The `seq` of every message with one of these digests, in any thread."""
+    where, parameters = session.among("content", contents)
+    rows = session.rows(f"SELECT seq FROM messages WHERE bucket = ? AND {where}", [bucket.id, *parameters])
+    return [seq for (seq,) in rows]

@@ -13,6 +13,18 @@ STOP_WORDS = frozenset(
         was wasn we were what when where which while who whom whose why will with would you your yours""",
     )
 )
+CONVERSATION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """again ago ask asked back carry catch chat chatted chatting continue conversation convo cover
+        covered discuss discussed discussing discussion earlier end ended finish get give go going got
+        happened hello hey hi last latest leave left let lets main mention mentioned most now off ok okay
+        other over pick please points previous previously quick recall recap recent remember remind resume
+        said say saying session speak spoke stop stopped summarise summarize summary talk talked talking
+        tell time topic topics up way were whats work worked working yesterday""",
+    )
+)
+"""Words that speak of a conversation rather than name its subject."""
 
 
 class Trait(IntFlag):

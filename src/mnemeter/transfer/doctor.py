@@ -13,10 +13,14 @@ from mnemeter.embedding.specs import DEFAULT_EMBEDDER, load_encoder
 from mnemeter.engine import require_same_embedder
 from mnemeter.model.errors import EmbedderError, StoreError
 from mnemeter.model.record import Result
+from mnemeter.recall.profile import NEEDS_REINDEX
 from mnemeter.store import integrity
 from mnemeter.store.database import Session
 from mnemeter.store.location import Location, open_database, resolve_location
-from mnemeter.store.passages import PARTS  # noqa: F401 (released under this path)
+from mnemeter.store.passages import (
+    PARTS,  # noqa: F401 (released under this path)
+    predate_statements,
+)
 from mnemeter.store.settings import Settings, read_settings
 from mnemeter.transfer.archive.writer import Progress, unreported
 from mnemeter.write.reindexing import reindex
@@ -59,16 +63,18 @@ class Diagnosis(Result):
 
 
 def diagnose(location: Location = None, embedder: str | None = None) -> Diagnosis:
-    resolved, stored = resolve_location(location), None
+    resolved, stored, notices = resolve_location(location), None, []
     try:
         if "://" not in resolved and resolved != ":memory:" and not Path(resolved).expanduser().exists():
             raise StoreError(f"There is no store at {resolved}; check --db. `mnemeter remember` creates one.")
         with closing(open_database(resolved)) as database, database.read() as session:
             stored = read_settings(session)
             checks = [_database(session, resolved), _embedder(stored, embedder), *_contents(session, stored)]
+            if predate_statements(session, stored.generation):
+                notices.append(Setting("upgrade", NEEDS_REINDEX, "the store"))
     except StoreError as error:
         checks = [Check("database", str(error))]
-    return Diagnosis(list(_settings(location, embedder, stored)), checks)
+    return Diagnosis([*_settings(location, embedder, stored), *notices], checks)
 
 
 def rebuild(location: Location = None, progress: Progress = unreported) -> int:

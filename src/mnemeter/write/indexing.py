@@ -10,6 +10,7 @@ from mnemeter.embedding import Encoder
 from mnemeter.embedding.quantising import quantised
 from mnemeter.engine import claim_embedder
 from mnemeter.model.times import from_micros
+from mnemeter.standing.statements import Reading
 from mnemeter.store import passages, records, segments
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
@@ -26,10 +27,14 @@ _PASSAGES_AT_ONCE = 2048
 def encode_rows(encoder: Encoder, rows: Sequence[Row]) -> list[list[Passage]]:
     """Each row's passages. This is the slow part of a write, so call it before taking any lock."""
     spans = [(place, *span) for place, row in enumerate(rows) for span in passage_spans(row.text)]
+    reading = Reading(rows, spans)
     encoded: list[list[Passage]] = [[] for _ in rows]
     for offset in range(0, len(spans), _PASSAGES_AT_ONCE):
         batch = spans[offset : offset + _PASSAGES_AT_ONCE]
-        outputs = encoder.encode_passages([_spoken(rows[place], start, end) for place, start, end in batch])
+        texts = [
+            passages.spoken(rows[place].speaker, rows[place].text[start:end]) for place, start, end in batch
+        ]
+        outputs = reading.encode(encoder, texts, offset)
         vectors = quantised(np.stack([output.vector for output in outputs]))
         for (place, start, end), output, vector in zip(batch, outputs, vectors, strict=True):
             text = rows[place].text[start:end]
@@ -42,6 +47,8 @@ def encode_rows(encoder: Encoder, rows: Sequence[Row]) -> list[list[Passage]]:
                     tokens=b"" if output.token_signs is None else output.token_signs.tobytes(),
                 )
             )
+    for place, packed in reading.statements().items():
+        encoded[place][0] = encoded[place][0]._replace(statements=packed)
     return encoded
 
 
@@ -65,7 +72,3 @@ def store_rows(
         session, bucket, settings.generation, zip((row.seq for row in rows), encoded, strict=True)
     )
     segments.pack_filled(session, bucket, settings.generation, rows[0].seq, bucket.size)
-
-
-def _spoken(row: Row, start: int, end: int) -> str:
-    return passages.spoken(row.speaker, row.text[start:end])

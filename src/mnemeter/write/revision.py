@@ -20,10 +20,12 @@ from mnemeter.model.scope import SENSITIVITIES, View
 from mnemeter.model.times import optional_micros
 from mnemeter.store import records, trail
 from mnemeter.store.buckets import Bucket, lock_bucket
+from mnemeter.store.causes import OUTDATED_BY
 from mnemeter.store.clauses import equal
 from mnemeter.store.database import Session
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
+from mnemeter.store.status import VERDICTS
 from mnemeter.write.drafts import draft_row
 from mnemeter.write.indexing import encode_rows, store_rows
 from mnemeter.write.masking import masked, masked_all
@@ -107,6 +109,23 @@ def contest(engine: Engine, view: View, id: object, by: object, change: Change) 
         bucket, row = changeable(session, view, id)
         rival = None if by is None else owned(session, view, by)
         contest_row(session, bucket, row, rival, change.stamped(engine))
+    return row.to_record(bucket.name, engine.now())
+
+
+def mark_outdated(
+    engine: Engine, view: View, id: object, by: object, outdated: object, change: Change
+) -> Record:
+    action = VERDICTS[checks.flag(outdated, "outdated")]
+    if by is not None and not outdated:
+        raise InvalidInput("by names what replaces an outdated memory; leave it out with outdated=False.")
+    with engine.database.write() as session:
+        bucket, row = changeable(session, view, id)
+        later, change = None if by is None else owned(session, view, by), change.stamped(engine)
+        if later is not None:
+            if later.seq == row.seq:
+                raise InvalidInput("A memory cannot replace itself; give another id as by, or none.")
+            _link(session, bucket, row, OUTDATED_BY, later, change)
+        change.log(session, bucket, row, action, later)
     return row.to_record(bucket.name, engine.now())
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
@@ -35,8 +35,11 @@ def scope_of(view: View) -> dict[str, Any]:
 def encode(arguments: Mapping[str, Any], verb: Verb, verbs: Mapping[str, Verb]) -> dict[str, Any]:
     encoded: dict[str, Any] = {}
     for name, value in arguments.items():
-        if name == "messages":  # read here, so that SDK objects work and images are not uploaded
+        if name in ("messages", "history") and value is not None:
+            # Read here, so that SDK objects work and images are not uploaded.
             encoded[name] = [_message(message) for message in parse_messages(value)]
+        elif isinstance(value, tzinfo):
+            encoded[name] = str(value)
         elif name == "notes":
             notes = enumerate(checks.items(value, name, limits.MESSAGES))
             encoded[name] = [_note(note, position, verbs["remember"]) for position, note in notes]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -11,6 +11,7 @@ from mnemeter.model import checks
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import AuditEntry, Hit, Page, Record
 from mnemeter.recall import listing
+from mnemeter.recall.profile import profile
 from mnemeter.recall.search import recall
 
 Hits = list[Hit]
@@ -33,17 +34,29 @@ class Reading(Verbs):
         as_of: datetime | None = None,
         min_score: float | None = None,
         redacted: bool = False,
+        thread: str | None = None,
+        history: Iterable[Any] | None = None,
     ) -> Hits:
         """The `k` current memories that best answer the query, best first.
 
+        `history` is the messages already in the prompt: they help to read a follow-up, and are left out.
         With `redacted`, spare places go to stubs of records one level above this view.
         """
         stubs = checks.flag(redacted, "redacted")
-        filters = Filters.parse(types=types, tags=tags, where=where, since=since, until=until, as_of=as_of)
-        hits = recall(self._engine, self._indexes, self._view, query, filters, k=k, min_score=min_score)
+        filters = Filters.parse(
+            types=types, tags=tags, where=where, since=since, until=until, as_of=as_of, thread=thread
+        )
+        hits = recall(
+            self._engine, self._indexes, self._view, query, filters, k=k, min_score=min_score, history=history
+        )
         if stubs and not min_score:
             hits += listing.stub_hits(self._engine, self._view, filters, k - len(hits))
         return hits
+
+    @reads
+    def profile(self, *, limit: int = 50) -> Hits:
+        """What lasts about this user and project, in their own sentences, most important first."""
+        return profile(self._engine, self._indexes, self._view, limit=limit)
 
     @reads
     def get(self, id: str) -> Record:

@@ -110,6 +110,20 @@ class Revising(Verbs):
         return revision.contest(self._engine, self._view, id, by, change)
 
     @writes
+    def mark_outdated(
+        self,
+        id: str,
+        *,
+        by: str | None = None,
+        outdated: bool = True,
+        reason: str | None = None,
+        actor: str | None = None,
+    ) -> Record:
+        """Say that a turn or note is outdated, optionally `by` another, or that it is not."""
+        change = Change.parse(self._engine.now(), None, reason, actor)
+        return revision.mark_outdated(self._engine, self._view, id, by, outdated, change)
+
+    @writes
     def retract(
         self, id: str, *, reason: str | None = None, at: datetime | None = None, actor: str | None = None
     ) -> Record:

@@ -94,6 +94,19 @@ def retract(shared: Shared, record_id: Id, reason: Reason = None, actor: Actor =
     _run(shared, "retract", record_id, reason=reason, actor=actor, at=parse_moment(at, shared.timezone))
 
 
+@shared_options
+def mark_outdated(
+    shared: Shared,
+    record_id: Id,
+    by: Annotated[str | None, typer.Option(metavar="ID", help="The memory that replaces it.")] = None,
+    off: Annotated[bool, typer.Option("--off", help="Say instead that it still holds.")] = False,
+    reason: Reason = None,
+    actor: Actor = None,
+) -> None:
+    """Say that a turn or note is outdated, whatever was inferred."""
+    _run(shared, "mark_outdated", record_id, by=by, outdated=not off, reason=reason, actor=actor)
+
+
 def _run(shared: Shared, verb: str, *arguments: Any, **options: Any) -> None:
     with shared.open() as memory:
         record = getattr(memory, verb)(*arguments, **options)
@@ -212,6 +225,7 @@ COMMANDS = {
     "supersede": _writer("supersede", "Replace a memory with a new version, and print its id."),
     "fork": _writer("fork", "Add a variant of a memory, and print its id."),
     "merge": _writer("merge", "Replace several memories with one, and print its id."),
+    "mark-outdated": mark_outdated,
     "contest": contest,
     "retract": retract,
     "history": history,

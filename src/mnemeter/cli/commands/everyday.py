@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -38,9 +38,6 @@ from mnemeter.model.errors import InvalidInput
 from mnemeter.model.record import Decay
 from mnemeter.model.times import DAY, SECOND
 
-if TYPE_CHECKING:
-    pass
-
 TITLE = "Everyday"
 
 WithTags = Annotated[
@@ -53,6 +50,11 @@ Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only what happe
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only what happened up to this time.")]
 AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="What was stored then.")]
 Redacted = Annotated[bool, typer.Option("--redacted", help="Add stubs for one sensitivity level up.")]
+MinScore = Annotated[float | None, typer.Option(help="Leave out hits below this, from 0 to 1.")]
+History = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="The messages already in the prompt, as JSON; - for standard input."),
+]
 _SCOPE_HINT = "--tenant, --user, --agent and --project must match the ones used to store it."
 
 
@@ -141,26 +143,44 @@ def recall(
     since: Since = None,
     until: Until = None,
     as_of: AsOf = None,
-    min_score: Annotated[float | None, typer.Option(help="Leave out hits below this, from 0 to 1.")] = None,
+    min_score: MinScore = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show why each hit ranked there.")] = False,
     redacted: Redacted = False,
+    thread: Annotated[str | None, typer.Option(help="Only this conversation.")] = None,
+    history: History = None,
 ) -> None:
     """Find the memories that best answer a query."""
     zone = parse_zone(shared.timezone)
-    filters = _filters(shared, types, tags, where, since, until)
-    filters |= given(as_of=parse_moment(as_of, shared.timezone, end_of_day=True), min_score=min_score)
+    filters = _filters(shared, types, tags, where, since, until) | _reading(shared, as_of, min_score, history)
     with shared.open() as memory:
-        hits = memory.recall(query, k=k, redacted=redacted, **filters)
+        hits = memory.recall(query, k=k, redacted=redacted, **filters, **given(thread=thread))
     if shared.as_json:
         print_json([hit.to_dict() for hit in hits])
         return
     for hit in hits:
         line = describe(hit.record, one_line(hit.text), zone)
-        say(f"{hit.score:.2f}  {line}{marks(hit.record, outdated=hit.outdated)}")
+        say(f"{hit.score:.2f}  {line}{marks(hit.record, outdated=hit.outdated, by=hit.replaced_by)}")
         if explain:
             say(_explanation(hit.signals))
     if not hits:
         note(f"No memory matches. {_SCOPE_HINT}")
+
+
+@shared_options
+def profile(
+    shared: Shared, limit: Annotated[int, typer.Option(help="The most sentences to print.")] = 50
+) -> None:
+    """Show what lasts about a user and their project, most important first."""
+    zone = parse_zone(shared.timezone)
+    with shared.open() as memory:
+        hits = memory.profile(limit=limit)
+    if shared.as_json:
+        print_json([hit.to_dict() for hit in hits])
+        return
+    for hit in hits:
+        say(f"{next(iter(hit.signals)):<12}  {describe(hit.record, one_line(hit.text), zone)}")
+    if not hits:
+        note(f"Nothing lasting is known. {_SCOPE_HINT}")
 
 
 @shared_options
@@ -223,6 +243,19 @@ def _filters(
     )
 
 
+def _reading(shared: Shared, as_of: AsOf, min_score: MinScore, history: History) -> dict[str, Any]:
+    return given(
+        as_of=parse_moment(as_of, shared.timezone, end_of_day=True),
+        min_score=min_score,
+        history=None if history is None else _history(read_text(history), shared.timezone),
+    )
+
+
+def _history(text: str, zone: str) -> list[dict[str, Any]]:
+    """A conversation's first message has none."""
+    return [] if "".join(text.split()) in ("", "[]") else parse_messages(text, zone)
+
+
 def _explanation(signals: dict[str, float]) -> str:
     """What lifted a hit above a typical candidate, largest first, then the plain evidence."""
     from mnemeter.recall.ranking.ordering import LIFT
@@ -240,10 +273,21 @@ def load_context(
     query: Annotated[str, typer.Argument(help="The message that the model is about to answer.")],
     thread: Annotated[str | None, typer.Option(help="The asking thread, for its working state.")] = None,
     budget: Budget = 2000,
+    history: History = None,
+    min_score: MinScore = None,
+    types: Types = None,
+    tags: WithTags = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
+    as_of: AsOf = None,
 ) -> None:
     """Print the blocks to put in a prompt, within a token budget."""
+    filters = _filters(shared, types, tags, where, since, until) | _reading(shared, as_of, min_score, history)
     with shared.open() as memory:
-        context = memory.load_context(query, thread=thread, budget=budget)
+        context = memory.load_context(
+            query, thread=thread, budget=budget, timezone=shared.timezone, **filters
+        )
     if shared.as_json:
         print_json(context.to_dict())
         return
@@ -297,6 +341,7 @@ COMMANDS = {
     "add-messages": add_messages,
     "recall": recall,
     "context": load_context,
+    "profile": profile,
     "list": list_records,
     "get": get,
     "erase": erase,

@@ -194,12 +194,15 @@ def run_check(
         list[str] | None,
         typer.Argument(
             help="typed, revision, decay, trust, competence, plan, consolidation, metrics, invariants, "
-            "recall, context or grpc. Default: all."
+            "recall, context, grpc or standing. Default: all but standing."
         ),
     ] = None,
     *,
     output_dir: Annotated[Path, typer.Option(help="Where report.json goes.")] = Path("mnemeter-check"),
-    embedder: Annotated[str, typer.Option(help="The embedder of the disposable stores.")] = "hashing",
+    embedder: Annotated[
+        str | None,
+        typer.Option(help="The embedder of the disposable stores. Default: hashing; for standing, default."),
+    ] = None,
     db: Annotated[
         str | None, typer.Option(metavar="URL", help="Run in temporary schemas of this PostgreSQL database.")
     ] = None,

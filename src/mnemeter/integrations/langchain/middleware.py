@@ -38,10 +38,11 @@ class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
         budget: int = 2000,
         capture: bool = True,
         sensitivity: str = "low",
+        timezone: str | None = None,
     ) -> None:
         super().__init__()
         self._memory = memory if callable(memory) else require_memory(memory)
-        self._budget = budget
+        self._budget, self._timezone = budget, timezone
         self._capture = checks.flag(capture, "capture")
         self._sensitivity = checks.choice(sensitivity, "sensitivity", SENSITIVITIES)
 
@@ -84,7 +85,13 @@ class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
         start = _turn_start(messages)
         asked = "\n".join(message.text for message in messages[start:] if _is_users(message))
         query = asked[-_QUERY_CHARACTERS:].strip() or _WORDLESS_QUERY
-        context = view.load_context(query, thread=_thread(request.runtime), budget=self._budget)
+        context = view.load_context(
+            query,
+            thread=_thread(request.runtime),
+            budget=self._budget,
+            history=messages[-limits.MESSAGES :],
+            timezone=self._timezone,
+        )
         if not context.text:
             return request, _LOWEST
         # After the history, to keep its cached prefix, and never between a tool call and its result.

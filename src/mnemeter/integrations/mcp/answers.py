@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
 from mnemeter.context.rendering import FACT, record_entry
+from mnemeter.model.blocks import block
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.record import Hit, Record
-from mnemeter.text.prompt_blocks import block
 from mnemeter.text.tokens import estimate_tokens
 
 _MOST_CHARACTERS_A_TOKEN = 4
@@ -52,7 +52,7 @@ def _entry(hit: Hit, length: int) -> str:
     shown = hit.text[:length]
     notes = [f"id {hit.id}"]
     if hit.outdated:
-        notes.append("outdated")
+        notes.append(f"outdated by id {hit.replaced_by}" if hit.replaced_by else "outdated")
     if shown.strip() != hit.record.text.strip():
         notes.append(f"part of {len(hit.record.text)} characters; call read for the rest")
     return f"({'; '.join(notes)}) {record_entry(FACT, hit.record, shown).line.removeprefix('- ')}"

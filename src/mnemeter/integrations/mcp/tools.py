@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mnemeter.api.memory import Memory
 from mnemeter.integrations.mcp import answers
+from mnemeter.model.blocks import unescaped
 
 _ACTOR = "mcp"
 _PENALTY = 0.2
@@ -14,6 +15,14 @@ _PENALTY = 0.2
 Id = Annotated[str, Field(description="A memory's id, as recall or remember gave it.")]
 Query = Annotated[str, Field(description="A question or topic, in plain words.")]
 Reason = Annotated[str, Field(description="Why, for the memory's history.")]
+History = Annotated[
+    list[str], Field(description="For a follow-up: the last few messages, ending with your last reply.")
+]
+
+
+def _messages(history: list[str]) -> list[dict[str, str]]:
+    roles = ("user", "assistant")
+    return [{"role": roles[(len(history) - n) % 2], "content": text} for n, text in enumerate(history)]
 
 
 class Views(Protocol):
@@ -65,22 +74,45 @@ class Recall(Tool):
     query: Query
     k: int = Field(10, ge=1, le=100, description="The most memories to return.")
     tags: list[str] = Field([], description="Only memories with these labels.")
+    thread: str = Field("", description="Only this conversation.")
+    history: History = []
 
     def run(self, views: Views, budget: int) -> str:
-        hits = views("recall").recall(self.query, k=self.k, tags=self.tags or None)
+        hits = views("recall").recall(
+            self.query,
+            k=self.k,
+            tags=self.tags or None,
+            thread=self.thread or None,
+            history=_messages(self.history),
+        )
         return answers.listing(hits, budget, more=len(hits) == self.k)
 
 
 class Context(Tool):
-    """Load what to know before a task: project instructions, pinned memories and relevant ones."""
+    """Load what to know before a task: project instructions, the user's profile and relevant memories."""
 
     name = "context"
     read_only = True
     query: Query
+    history: History = []
+    timezone: str = Field("", description="The user's, like Europe/Paris.")
 
     def run(self, views: Views, budget: int) -> str:
-        found = views("load_context").load_context(self.query, budget=budget)
+        found = views("load_context").load_context(
+            self.query, budget=budget, history=_messages(self.history), timezone=self.timezone or None
+        )
         return found.text or "Nothing relevant fits in a reply, or nothing is saved yet."
+
+
+class Profile(Tool):
+    """List what lasts about the user and project, most important first, each with its id."""
+
+    name = "profile"
+    read_only = True
+
+    def run(self, views: Views, budget: int) -> str:
+        hits = views("profile").profile()
+        return answers.listing(hits, budget, more=False) if hits else "Nothing lasting is known yet."
 
 
 class Read(Tool):
@@ -106,7 +138,25 @@ class Revise(Tool):
 
     def run(self, views: Views, budget: int) -> str:
         memory = views("supersede")
-        return answers.saved(memory.supersede(self.id, self.text, reason=self.reason or None, actor=_ACTOR))
+        return answers.saved(
+            memory.supersede(self.id, unescaped(self.text), reason=self.reason or None, actor=_ACTOR)
+        )
+
+
+class MarkOutdated(Tool):
+    """Say that something said earlier no longer holds, or that one marked outdated still does."""
+
+    name = "mark_outdated"
+    id: Id
+    by: str = Field("", description="The id of the memory that replaces it.")
+    outdated: bool = Field(True, description="False if it still holds.")
+    reason: Reason = ""
+
+    def run(self, views: Views, budget: int) -> str:
+        views("mark_outdated").mark_outdated(
+            self.id, by=self.by or None, outdated=self.outdated, reason=self.reason or None, actor=_ACTOR
+        )
+        return f"Marked id {self.id} as {'outdated' if self.outdated else 'current'}."
 
 
 class Forget(Tool):
@@ -144,5 +194,15 @@ class Feedback(Tool):
 
 def toolbox(*, choose_project: bool) -> dict[str, type[Tool]]:
     remember = RememberHereOrEverywhere if choose_project else Remember
-    tools: list[type[Tool]] = [remember, Recall, Context, Read, Revise, Forget, Feedback]
+    tools: list[type[Tool]] = [
+        remember,
+        Recall,
+        Context,
+        Profile,
+        Read,
+        Revise,
+        MarkOutdated,
+        Forget,
+        Feedback,
+    ]
     return {tool.name: tool for tool in tools}

@@ -9,17 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mnemeter.model.columns import Columns
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import DOCUMENT, TYPES
 from mnemeter.model.scope import HIGHEST, View
 from mnemeter.model.times import NEVER
-from mnemeter.recall.index.arrays import Columns, Signs
 from mnemeter.recall.index.postings import Keys, Postings, posting_keys
+from mnemeter.recall.index.signs import Signs
+from mnemeter.standing.table import Statements
 from mnemeter.store import segments
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
 from mnemeter.store.records import keys_by_seq
 from mnemeter.store.segments import FACT_TYPE, RECORD_TYPE, Segment
+from mnemeter.store.status import Verdict, verdicts
 from mnemeter.text.terms import name_words
 
 _RECORD_FIELDS = [name for name in RECORD_TYPE.names or () if name != "seq"]
@@ -45,17 +48,20 @@ class BucketIndex:
         )
         self.signs = Signs(dimensions)
         self.postings = Postings()
+        self.statements = Statements()
         self.projects = {"": 0}
         self.speakers = {"": 0}
         self.speakers_by_word: dict[str, list[int]] = {}
         self.has_keys = False
         self._keys_read = 0
+        self._verdicts: list[Verdict] | None = None
         self._has_documents = False
         self._now = 0  # of the recall that holds the index
 
     @property
     def nbytes(self) -> int:
-        return self.records.nbytes + self.passages.nbytes + self.signs.nbytes + self.postings.nbytes
+        parts = self.records, self.passages, self.signs, self.postings, self.statements
+        return sum(part.nbytes for part in parts)
 
     def catch_up(self, session: Session, bucket: Bucket) -> None:
         if bucket.changes == self.changes:
@@ -69,7 +75,13 @@ class BucketIndex:
             self._set_states(states, [name for name in states.dtype.names or () if name != "seq"])
         if known:
             self._drop(segments.erased_since(session, bucket, self.changes))
-        self.changes = bucket.changes
+        self.changes, self._verdicts = bucket.changes, None
+
+    def verdicts(self, session: Session, bucket: Bucket, as_of: int | None) -> dict[int, Verdict]:
+        """The caller's last word on each record that `mark_outdated` was called for."""
+        if self._verdicts is None:
+            self._verdicts = verdicts(session, bucket)
+        return {one.seq: one for one in self._verdicts if as_of is None or one.at <= as_of}
 
     def visible(self, views: Sequence[View], as_of: int | None, now: int) -> NDArray[np.bool_]:
         """The records that any of the views may see, and that were current at `as_of` or are now."""
@@ -140,6 +152,7 @@ class BucketIndex:
             for word in name_words(name):
                 self.speakers_by_word.setdefault(word, []).append(self.speakers[name])
         records.next[seqs] = -1
+        self.statements.append(segment.staters, segment.statements)
         previous = segment.records["previous"]
         records.next[previous[previous >= 0]] = seqs[previous >= 0]
 
@@ -174,4 +187,5 @@ class BucketIndex:
             own = slice(records.first_passage[seq], records.first_passage[seq] + records.passages[seq])
             self.passages.vector[own] = 0
             self.signs.put(own.start, self.passages.vector[own])
+            self.statements.wipe(seq)
             records.stored[seq] = records.current[seq] = False

@@ -12,16 +12,6 @@ from mnemeter.recall.index.keywords import Array
 _SAMPLE = 4096
 
 
-def cosines(queries: Array, vectors: Array) -> Array:
-    """Between quantised vectors: a row for each query."""
-    distances = np.asarray(simsimd.cdist(queries, vectors, "cosine", out_dtype="float32"))
-    # SimSIMD calls two zero vectors identical.
-    similarity: Array = (1 - distances.reshape(len(queries), len(vectors))) * queries.any(
-        axis=1, keepdims=True
-    )
-    return similarity
-
-
 def bit_distances(queries: Array, signs: Array) -> Array:
     whole: Any = "uint16"  # SimSIMD's stubs leave out the integer types that it accepts
     distances = simsimd.cdist(queries, signs, "hamming", dtype="bin8", out_dtype=whole)

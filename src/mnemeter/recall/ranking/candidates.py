@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mnemeter.embedding.quantising import cosines
 from mnemeter.recall.index.keywords import Array
-from mnemeter.recall.index.nearest import best, closest, cosines
+from mnemeter.recall.index.nearest import best, closest
 from mnemeter.recall.ranking.date_signals import passages_near
 from mnemeter.recall.ranking.probe import Probe
 

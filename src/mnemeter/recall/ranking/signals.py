@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mnemeter.embedding.quantising import cosines
 from mnemeter.recall.index.keywords import Array, saturated
-from mnemeter.recall.index.nearest import best, cosines
+from mnemeter.recall.index.nearest import best
 from mnemeter.recall.ranking import candidates
 from mnemeter.recall.ranking.catalogue import FIRST_PASS, Needs, require_known
 from mnemeter.recall.ranking.date_signals import date_mentions, date_signals

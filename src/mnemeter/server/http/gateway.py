@@ -13,10 +13,12 @@ from starlette.routing import Route
 
 from mnemeter.api.memory import Memory
 from mnemeter.api.verbs.catalogue import catalogue, writes
+from mnemeter.context.loading import checked_budget
 from mnemeter.integrations.sensitivity import highest_sensitivity
 from mnemeter.llm.chat import ChatModel, ModelError
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX
 from mnemeter.model import checks, limits
+from mnemeter.model.blocks import strip_blocks
 from mnemeter.model.errors import Conflict, InvalidInput, NotFound
 from mnemeter.model.record import Record
 from mnemeter.server.auth.access import Gatekeeper
@@ -24,7 +26,6 @@ from mnemeter.server.http import wire
 from mnemeter.server.http.openapi import describe
 from mnemeter.server.http.problems import log_failure, problem
 from mnemeter.server.http.routes import WORKERS, Api
-from mnemeter.text.prompt_blocks import strip_blocks
 from mnemeter.text.secrets import mask
 from mnemeter.text.tokens import estimate_tokens
 
@@ -68,13 +69,16 @@ class Conversation:
         """Answer a message with the thread's history and fresh context, and store both turns."""
         checks.text(message, "message", limits.QUERY_BYTES)
         identity = None if message_id is None else checks.label(message_id, "message_id")
-        # First, so that a bad budget stores nothing and the message does not recall itself.
-        context = self._view.load_context(message, thread=self._thread, budget=budget)
+        checked_budget(budget)  # first, so that a bad one stores nothing
         asked = self._ask(message, identity, sensitivity)
         turns, reply_id = self._turns(asked), f"reply-to-{asked.id}"
         if earlier := next((turn for turn in turns if turn.message_id == reply_id), None):
             return Run(earlier.text, {}, (), (asked.id, earlier.id), asked.masked, replayed=True)
         history = _history(turns, asked)
+        in_prompt = [
+            {"role": turn.role, "name": turn.speaker, "content": turn.text} for turn in (*history, asked)
+        ]
+        context = self._view.load_context(asked.text, thread=self._thread, budget=budget, history=in_prompt)
         reply = self._complete(_request(history, context.text, asked.text))
         secrecy = highest_sensitivity(
             self._view, context.ids, (turn.sensitivity for turn in [*history, asked])

@@ -1,0 +1,146 @@
+"""What is true now: which hits are outdated, and putting their replacements first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemeter.embedding.quantising import cosines
+from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.ranking.ordering import Ranked
+from mnemeter.recall.request import Request
+from mnemeter.recall.scene import Scene
+from mnemeter.standing.change import SURE, Changes, Link
+from mnemeter.store.segments import ROLES
+
+_STALE = 0.25
+"""What is left of an outdated hit's score."""
+_MOST_STEPS = 12
+_ASKED_ABOUT = 0.2
+_AS_CLOSE = 0.1
+_DOUBTS_AMONG = 3
+_TO_THE_POINT = 0.6
+_SLACK = {True: 0.3, False: 0.15}
+
+
+class Successor(NamedTuple):
+    seq: int | None
+    """The record that holds what is true instead, if the reader may see one."""
+    sure: bool
+    """Whether the earlier record is outdated, rather than only better placed second."""
+    start: int = 0
+    """Where in that record it is said."""
+
+
+def replacements(scene: Scene, statements: Array, nearby: Array) -> dict[int, Link]:
+    """For those of the statements that are replaced, the end of the chain. A caller's word stops it."""
+    table = scene.index.statements
+    changes = Changes(table, scene.index.records, scene.visible, nearby)
+    links: dict[int, Link] = {}
+    asked: set[int] = set()
+    frontier = set(statements.tolist())
+    for _ in range(_MOST_STEPS):
+        if not (rows := [row for row in sorted(frontier - asked) if table.record[row] not in scene.verdicts]):
+            break
+        asked.update(rows)
+        links |= (found := changes.links(np.array(rows)))
+        frontier = {link.by for link in found.values()}
+    ends = {}
+    for row in links.keys() & statements.tolist():
+        end = links[row]
+        while (onward := links.get(end.by)) and (onward.chance >= SURE or end.chance < SURE):
+            if not changes.are_close(row, onward.by):  # it has drifted to another subject
+                break
+            end = end._replace(by=onward.by)
+        ends[row] = end
+    return ends
+
+
+def successors(
+    scene: Scene, request: Request, found: Sequence[Ranked], nearby: Array
+) -> dict[int, Successor]:
+    """By `seq`, for the records that are outdated in what the request asks of them."""
+    table, seqs = scene.index.statements, [one.seq for one in found]
+    after: dict[int, Successor] = {}
+    rows = _asked_about(scene, request, table.of(np.array(seqs, np.int64)))
+    named = {one.seq for one in found if one.signals.get("identifier", 0) > 0}
+    for row, link in sorted(replacements(scene, rows, nearby).items(), key=lambda pair: pair[1].chance):
+        seq, later = int(table.record[row]), int(table.record[link.by])
+        if seq in named and later not in named and not table.news[link.by]:
+            continue  # the same words about another ticket, batch or file
+        sure = link.chance >= SURE
+        if (sure or seq in seqs[:_DOUBTS_AMONG]) and _answers_too(scene, request, row, link.by, sure=sure):
+            if (by := _marked_onward(scene, later)) != seq:
+                after[seq] = Successor(by, sure, int(table.start[link.by]))
+    for seq in seqs:
+        if (verdict := scene.verdicts.get(seq)) and verdict.outdated:
+            by = _marked_onward(scene, seq)
+            after[seq] = Successor(None if by == seq else by, sure=True)
+    return after
+
+
+def in_order(
+    scene: Scene, request: Request, found: Sequence[Ranked], after: dict[int, Successor], k: int
+) -> list[Ranked]:
+    """Each replacement takes the place and score of what it replaces. For the past, the other way round."""
+    if request.about_a_past_date:
+        return list(found)  # the ranker has found what held on that date
+    ranked, state = {one.seq: one for one in found}, scene.index.records
+    placed: dict[int, Ranked] = {}
+    for one in found:
+        ahead = []
+        # The assistant's reply tends to repeat the old value.
+        prompt = int(state.previous[one.seq]) if state.role[one.seq] == ROLES["assistant"] else one.seq
+        if request.about_past:
+            earlier = [seq for seq, by in after.items() if by.seq == one.seq and seq not in placed]
+            ahead = [ranked[seq] for seq in sorted(earlier, key=lambda seq: -ranked[seq].score)]
+        elif (by := after.get(one.seq) or after.get(prompt)) and by.seq is not None and scene.seen[by.seq]:
+            ahead = [ranked.get(by.seq) or Ranked(by.seq, _passage_at(scene, by.seq, by.start), 0.0, {})]
+        for other in ahead:
+            placed.setdefault(other.seq, other._replace(score=one.score))
+        placed.setdefault(one.seq, one)
+    stale = set() if request.about_past else {seq for seq, by in after.items() if by.sure}
+    kept = [one._replace(score=one.score * _STALE) if one.seq in stale else one for one in placed.values()]
+    return sorted(kept[:k], key=lambda one: -one.score)
+
+
+def _asked_about(scene: Scene, request: Request, rows: Array) -> Array:
+    """A turn may state several things. One of them changing does not outdate an answer about another."""
+    table = scene.index.statements
+    if request.topic is None or not len(rows):
+        return rows
+    closeness, owners = cosines(request.topic, table.topic[rows])[0], table.record[rows]
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    best = np.maximum.reduceat(closeness, starts).repeat(np.diff(starts, append=len(rows)))
+    state = scene.index.records
+    size = scene.index.passages.end[state.first_passage[owners] + state.passages[owners] - 1]
+    is_most_of_it = 2 * (table.end[rows] - table.start[rows]) > size
+    kept: Array = rows[(closeness >= best - _AS_CLOSE) & ((closeness >= _ASKED_ABOUT) | is_most_of_it)]
+    return kept
+
+
+def _answers_too(scene: Scene, request: Request, earlier: int, later: int, *, sure: bool) -> bool:
+    """Whether the later statement is nearly as much to the point as the earlier."""
+    if request.topic is None:
+        return sure
+    before, now = cosines(request.topic, scene.index.statements.topic[[earlier, later]])[0].tolist()
+    return bool(now >= min(before, _TO_THE_POINT) - _SLACK[sure])
+
+
+def _marked_onward(scene: Scene, seq: int) -> int:
+    """The last visible record along the links that callers have drawn from this one."""
+    passed = {seq}
+    while (verdict := scene.verdicts.get(seq)) and verdict.outdated:
+        if verdict.by is None or verdict.by in passed or not scene.visible[verdict.by]:
+            break
+        passed.add(seq := verdict.by)
+    return seq
+
+
+def _passage_at(scene: Scene, seq: int, start: int) -> int:
+    first, count = int(scene.index.records.first_passage[seq]), int(scene.index.records.passages[seq])
+    return first + min(
+        count - 1, int(scene.index.passages.end[first : first + count].searchsorted(start, "right"))
+    )

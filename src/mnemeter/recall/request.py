@@ -1,0 +1,135 @@
+"""What a query asks for, read beside the messages that are already in the prompt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from mnemeter.embedding import Encoder
+from mnemeter.embedding.quantising import quantised
+from mnemeter.engine import Engine
+from mnemeter.model import checks, limits
+from mnemeter.model.errors import InvalidInput
+from mnemeter.model.messages import Message, parse_messages
+from mnemeter.model.times import to_micros
+from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.ranking.question import Question, read_question
+from mnemeter.standing import networks, wording
+from mnemeter.text.english import CONVERSATION_WORDS, STOP_WORDS
+from mnemeter.text.sentences import Layout, sentences
+
+_LONG = 800
+_EDGE = 300
+_PASTE_WEIGHT = 0.5
+_MAY_FOLLOW_UP, _FOLLOWS_UP = 0.25, 0.7
+_CHATTER = 0.8
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    text: str
+    encoder: Encoder
+    now: int
+    history: list[Message]
+    thread: str | None
+    """The conversation that it is asked in."""
+    readings: list[tuple[Question, float]]
+    """Each way to search for it, with the weight of its scores; the likeliest first."""
+    topic: Array | None
+    """To compare with statements' topics."""
+    chatter: bool
+    """It asks nothing, like "thanks!"."""
+    about_past: bool
+    about_a_past_date: bool
+    about_last_time: bool
+    has_subject: bool
+    """It names more than the conversation itself."""
+
+
+def read_request(
+    engine: Engine,
+    query: object,
+    history: object = None,
+    *,
+    thread: str | None = None,
+    zone: tzinfo | None = None,
+) -> Request:
+    text = checks.text(query, "query", limits.QUERY_BYTES)
+    said = [] if history is None else _parsed(history)
+    moment = engine.clock()
+    now = to_micros(moment, "The clock's time")
+    moment = moment.astimezone(zone) if zone else moment
+    encoder = engine.encoder()
+
+    def read(asked: str) -> Question:
+        return read_question(asked, encoder.encode_query(asked), moment, hashed=encoder.name == "hashing")
+
+    def vector(question: Question) -> Array | None:
+        return question.encoded.vector if encoder.kind == "tokens" and not question.by_keywords else None
+
+    own = read(_ask_beside_paste(text) or text)
+    readings = [(own, 1.0)] if own.text == text else [(own, 1.0), (read(text), _PASTE_WEIGHT)]
+    pieces = wording.pieces(own.text)
+    intent = networks.intent(words := networks.bag(pieces), vector(own))
+    if intent["followup"] >= _MAY_FOLLOW_UP and (before := _last_exchange(said, text)):
+        alone = [] if intent["followup"] >= _FOLLOWS_UP and own.text == text else readings
+        readings = [(read(f"{own.text}\n{before}"), 1.0), *alone]
+        words = networks.bag(wording.pieces(readings[0][0].text))
+    leading = vector(readings[0][0])
+    return Request(
+        text=text,
+        encoder=encoder,
+        now=now,
+        history=said,
+        thread=thread,
+        readings=readings,
+        topic=None if leading is None else quantised(networks.topics([words], leading[None])),
+        chatter=intent["chatter"] >= _CHATTER and own.text == text and not own.identifiers,
+        about_past=intent["past"] >= 0.5,
+        about_a_past_date=bool(own.dates) and all(span.last < moment.date() for span in own.dates),
+        about_last_time=intent["lasttime"] >= 0.5,
+        has_subject=any(word.isalnum() and word not in _NO_SUBJECT for word in pieces),
+    )
+
+
+_NO_SUBJECT = STOP_WORDS | CONVERSATION_WORDS
+
+
+def _parsed(history: object) -> list[Message]:
+    try:
+        return parse_messages(history)
+    except InvalidInput as error:
+        raise InvalidInput(f"history: {str(error).removesuffix(' No message was stored.')}") from None
+
+
+def _ask_beside_paste(text: str) -> str:
+    """The question or request at either end of a long text, which the rest would drown; else ""."""
+    if len(text) <= _LONG:
+        return ""
+    text = text.strip()
+    found = sentences(text)
+    ends = [one for one in found[:2] if one.end <= _EDGE] + found[2:][-3:] or found[-1:]
+    texts = [text[max(one.start, one.end - _EDGE) : one.end] for one in ends]
+    if not texts:
+        return ""
+    alone = [Layout.FIRST | Layout.OPENS_LINE | Layout.LAST] * len(texts)
+    classes, _ = networks.classify([networks.bag(wording.pieces(one)) for one in texts], None, alone)
+    chances = classes[:, networks.CLASSES.index("request")]
+    prose = [
+        (words, chance)
+        for one, words, chance in zip(ends, texts, chances, strict=True)
+        if not one.layout & Layout.SET_APART
+    ]
+    questions = [words for words, _ in prose if words.endswith(("?", "？"))]
+    return " ".join(questions or [words for words, chance in prose if chance >= 0.5])
+
+
+def _last_exchange(history: Sequence[Message], query: str) -> str:
+    """What was said just before the query."""
+    spoken = [one for one in history[-50:] if one.role != "tool"]
+    if asked := [n for n, one in enumerate(spoken) if one.role == "user"][-1:]:
+        # The history may already hold the query, and the tool calls made to answer it.
+        spoken = spoken[: asked[0]] if spoken[asked[0]].text.strip() == query.strip() else spoken
+    recent = spoken[-4:] if len(" ".join(one.text for one in spoken[-2:])) < _EDGE // 3 else spoken[-2:]
+    return "\n".join(one.text[: 2 * _EDGE if one.role == "assistant" else _EDGE] for one in recent)

@@ -1,0 +1,126 @@
+"""The small fitted models: what a sentence says, whether one replaces another, and what a query wants.
+
+Each reads a sentence's words and, with the default encoder, its vector. training/standing fits them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mnemeter.embedding.vector_encoder import unit_rows
+from mnemeter.model import forks
+from mnemeter.standing import wording
+from mnemeter.store.segments import STATEMENT_TYPE
+from mnemeter.text.sentences import Layout
+
+Array = NDArray[Any]
+
+WEIGHTS_FILE = Path(__file__).with_name("models.npz")
+KINDS: Final = ("constraint", "instruction", "preference", "circumstance", "person")
+"""What a profile holds, most important first."""
+CLASSES: Final = ("nothing", "request", *KINDS)
+INTENTS: Final = ("plain", "chatter", "followup", "lasttime", "past")
+(TOPIC_SIZE,) = STATEMENT_TYPE["topic"].shape
+(CODE_SIZE,) = STATEMENT_TYPE["code"].shape
+
+
+@cache
+def _weights() -> dict[str, Array]:
+    with forks.held_off(), np.load(WEIGHTS_FILE) as stored:
+        # The tables of words are large, and a sentence reads only a few of their rows.
+        return {name: one if name.endswith("grams") else one.astype("f4") for name, one in stored.items()}
+
+
+@cache
+def _gram_rows() -> dict[str, int]:
+    return {gram: row for row, gram in enumerate(_weights()["grams"].tobytes().decode().split("\n"))}
+
+
+def bag(pieces: Sequence[str]) -> list[int]:
+    """The rows of a sentence's words. Never empty, since the marks of its two ends are words too."""
+    rows = _gram_rows()
+    return sorted(rows[gram] for gram in wording.grams(pieces) if gram in rows)
+
+
+def layout_bits(layouts: Sequence[int]) -> Array:
+    bits: Array = (np.array(layouts)[:, None] >> np.arange(len(Layout)) & 1).astype("f4")
+    return bits
+
+
+def classify(bags: Sequence[list[int]], vectors: Array | None, layouts: Sequence[int]) -> tuple[Array, Array]:
+    """For each sentence: the chance of each of `CLASSES`, and that it states something.
+
+    Each is read beside the others of its text, and `Layout.FIRST` starts a text.
+    """
+    by_layout = _weights()["sentence.layout"]
+    own = _read("sentence", bags, vectors) + layout_bits(layouts) @ by_layout[:-1]
+    own = np.maximum(own + by_layout[-1] if vectors is None else own, 0)
+    inputs = np.zeros((len(own), 3, own.shape[1]), "f4")
+    inputs[:, 0] = own
+    firsts = [place for place, layout in enumerate(layouts) if layout & Layout.FIRST.value]
+    for first, end in pairwise([*firsts, len(own)]):
+        if end - first > 1:
+            inputs[first + 1 : end, 1] = np.maximum.accumulate(own[first : end - 1])
+            inputs[first : end - 1, 2] = np.maximum.accumulate(own[end - 1 : first : -1])[::-1]
+    out = _head("sentence", inputs.reshape(len(own), -1))
+    return _softmax(out[:, :-1]), sigmoid(out[:, -1])
+
+
+def intent(words: list[int], vector: Array | None) -> dict[str, float]:
+    chances = _softmax(_read("intent", [words], None if vector is None else vector[None]))
+    return dict(zip(INTENTS, chances[0].tolist(), strict=True))
+
+
+def topics(bags: Sequence[list[int]], vectors: Array) -> Array:
+    """Unit vectors that are close when sentences concern one attribute, whatever its value."""
+    weights, hidden = _weights(), np.maximum(_read("topic", bags, vectors), 0)
+    return unit_rows(vectors @ weights["topic.direct"] + hidden @ weights["topic.out"])
+
+
+def codes(bags: Sequence[list[int]], vectors: Array) -> Array:
+    """What `replaces` needs to know of each sentence, as numbers from -1 to 1."""
+    squashed: Array = np.tanh(_read("pair", bags, vectors))
+    return squashed
+
+
+def replaces(earlier: Array, later: Array, closeness: Array, terms: tuple[Array, Array]) -> Array:
+    """For each pair of `codes`, the log odds that the later statement replaces or cancels the earlier."""
+    weights = _weights()
+    # Which words differ tells another value ("Monday", "Friday") from another subject ("start", "end").
+    sums = weights["contrast.grams"].take(wording.contrast(*terms), axis=0).sum(axis=2, dtype="i2")
+    gone, new, kept = np.tanh(sums * weights["contrast.scale"])
+    words = [earlier, later, earlier * later, gone + new, gone * new, kept]
+    return _head("pair", np.concatenate([*words, closeness[:, None], wording.overlap(*terms)], axis=1))[:, 0]
+
+
+def _read(model: str, bags: Sequence[list[int]], vectors: Array | None) -> Array:
+    weights = _weights()
+    table = weights[f"{model}.grams"]
+    words = np.array([table.take(rows, axis=0).sum(axis=0, dtype="f4") for rows in bags])
+    total: Array = words * weights[f"{model}.scale"] + weights[f"{model}.bias"]
+    return total if vectors is None else total + vectors @ weights[f"{model}.vector"]
+
+
+def _head(model: str, inputs: Array) -> Array:
+    weights = _weights()
+    hidden = np.maximum(inputs @ weights[f"{model}.hidden"] + weights[f"{model}.hidden_bias"], 0)
+    out: Array = hidden @ weights[f"{model}.out"] + weights[f"{model}.out_bias"]
+    return out
+
+
+def _softmax(logits: Array) -> Array:
+    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
+    chances: Array = raised / raised.sum(axis=1, keepdims=True)
+    return chances
+
+
+def sigmoid(logits: Array) -> Array:
+    chances: Array = 0.5 + 0.5 * np.tanh(logits / 2)
+    return chances

@@ -1,0 +1,121 @@
+"""Finding, as a record is written, the sentences in it that state something."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemeter.embedding import Encoded, Encoder
+from mnemeter.embedding.local import LocalEncoder
+from mnemeter.embedding.quantising import quantised
+from mnemeter.standing import networks, wording
+from mnemeter.standing.networks import Array
+from mnemeter.store.passages import spoken
+from mnemeter.store.rows import Row
+from mnemeter.store.segments import STATEMENT_TYPE
+from mnemeter.text.sentences import Layout, Sentence, sentences
+
+LASTING = 0.7
+"""The chance from which a sentence is in the profile."""
+_STATES = 0.5
+_IMPORTANCE = np.array([1.0, 0.8, 0.6, 0.55, 0.5], "f4")  # of each of `networks.KINDS`
+_LONGEST_SENTENCE = 500
+_EDGE = 2000
+"""Of a longer text, only this many characters at each end are read: its middle is a paste."""
+_OF_THE_USER = re.compile(
+    r"(?:the )?user(?:['’]s| is| has| cannot| can't| doesn't| (?:prefer|like|live|work|want)s) ",
+    re.IGNORECASE,
+)
+_SELF = frozenset(("i", "im", "ive", "my", "me"))
+
+
+class _Found(NamedTuple):
+    place: int
+    """Of its row."""
+    sentence: Sentence
+
+
+class Reading:
+    """The sentences of some rows. Their vectors are pooled from the pass that encodes the passages."""
+
+    def __init__(self, rows: Sequence[Row], passages: Sequence[tuple[int, int, int]]) -> None:
+        """Each of `passages` is a row's place, a start and an end."""
+        self._rows = rows
+        self._found: list[_Found] = []
+        self._parts: list[list[tuple[int, int]]] = []
+        self._vectors: list[Array] = []
+        waiting: list[Sentence] = []
+        for number, (place, start, end) in enumerate(passages):
+            if not number or passages[number - 1][0] != place:
+                waiting = _sentences(rows[place])[::-1]
+            shift = len(spoken(rows[place].speaker, "")) - start
+            self._parts.append([])
+            while waiting and waiting[-1].start < end:
+                self._found.append(_Found(place, sentence := waiting.pop()))
+                self._parts[-1].append((sentence.start + shift, sentence.end + shift))
+
+    def encode(self, encoder: Encoder, texts: Sequence[str], first: int) -> list[Encoded]:
+        """Encode the passages from `first` on. The models know the default encoder's vectors only."""
+        if not (isinstance(encoder, LocalEncoder) and encoder.kind == "tokens"):
+            return encoder.encode_passages(texts)
+        outputs = encoder.encode_passages(texts, self._parts[first : first + len(texts)])
+        self._vectors += (one.part_vectors for one in outputs if one.part_vectors is not None)
+        return outputs
+
+    def statements(self) -> dict[int, bytes]:
+        """By each row's place, its packed statements."""
+        if not self._found:
+            return {}
+        rows = [self._rows[place] for place, _ in self._found]
+        starts, ends, layouts = np.array([sentence for _, sentence in self._found]).T
+        pieces = [wording.pieces(row.text[a:b]) for row, a, b in zip(rows, starts, ends, strict=True)]
+        bags = [networks.bag(one) for one in pieces]
+        vectors = np.concatenate(self._vectors) if self._vectors else None
+        classes, states = networks.classify(bags, vectors, layouts.tolist())
+        kinds = classes[:, -len(networks.KINDS) :]
+        given = np.array([_is_given_as_lasting(row) for row in rows])
+        kinds[given] /= kinds[given].sum(axis=1, keepdims=True).clip(1e-30)
+        lasting = kinds.sum(axis=1) >= LASTING
+        noted = np.array([row.type == "semantic" for row in rows])
+        prose = (layouts & Layout.SET_APART.value == 0) & (ends - starts <= _LONGEST_SENTENCE)
+        stated = lasting | ((noted | (states >= _STATES)) & (vectors is not None))
+        kept = np.flatnonzero(stated & (prose | given))
+        if not len(kept):
+            return {}
+
+        table = np.zeros(len(kept), STATEMENT_TYPE)
+        table["start"], table["end"], table["kind"] = starts[kept], ends[kept], kinds[kept].argmax(axis=1)
+        table["importance"] = np.rint(255 * (lasting * (kinds @ _IMPORTANCE))[kept])
+        table["personal"] = [not _SELF.isdisjoint(pieces[n]) for n in kept]
+        if vectors is not None:
+            table["terms"] = [wording.content_terms(pieces[n]) for n in kept]
+            read = [bags[n] for n in kept], vectors[kept]
+            codes = networks.codes(*read)
+            table["code"], table["topic"] = np.rint(127 * codes), quantised(networks.topics(*read))
+            table["news"] = [wording.tells_of_change(pieces[n]) for n in kept]
+        packed: dict[int, bytes] = {}
+        for number, statement in zip(kept.tolist(), table, strict=True):
+            place = self._found[number].place
+            packed[place] = packed.get(place, b"") + statement.tobytes()
+        return packed
+
+
+def _sentences(row: Row) -> list[Sentence]:
+    """Only what a user says, or saves as a fact: not the words of an assistant, a tool or a document."""
+    if row.type != "semantic" and (row.type, row.role) != ("episodic", "user"):
+        return []
+    if _is_given_as_lasting(row):
+        return [Sentence(0, len(row.text), Layout.FIRST | Layout.OPENS_LINE | Layout.LAST)]
+    found = sentences(row.text)
+    return [one for one in found if one is found[0] or one.start < _EDGE or one.end > len(row.text) - _EDGE]
+
+
+def _is_given_as_lasting(row: Row) -> bool:
+    """A fact drawn from a stored turn, as extraction writes them, or an agent's note on its user."""
+    if row.type != "semantic" or len(row.text) > _LONGEST_SENTENCE:
+        return False
+    drawn = any(one.get("kind") == "event" and str(one.get("ref")).startswith("m_") for one in row.provenance)
+    return drawn or bool(_OF_THE_USER.match(row.text))

@@ -1,0 +1,61 @@
+"""Statements as they are stored, and as the models' own file gives them."""
+
+import gzip
+from pathlib import Path
+
+from mnemeter import Memory, reindex
+from mnemeter.standing import change
+from mnemeter.store import segments
+from mnemeter.transfer.archive import export_archive, import_archive
+from mnemeter.transfer.doctor import diagnose
+
+OLD, NEW = "I live in Ghent, near the station.", "We finally moved to Porto last week!"
+
+
+def add(memory, *texts):
+    return memory.add_messages([{"role": "user", "content": text} for text in texts], thread="t")
+
+
+def test_a_new_process_reads_them_from_packed_segments(location, monkeypatch):
+    monkeypatch.setattr(segments, "SEGMENT_RECORDS", 2)
+    with Memory(location) as memory:
+        _, gone, *_ = add(memory, OLD, "I have asthma.", "ok", NEW, "fine")
+        memory.erase(gone.id)
+    with Memory(location) as memory:
+        assert [hit.text for hit in memory.profile()] == [NEW]
+
+
+def test_a_store_of_format_3_gains_them_by_reindex(tmp_path):
+    path = tmp_path / "old.db"
+    path.write_bytes(gzip.decompress((Path(__file__).parents[1] / "formats" / "v3.db.gz").read_bytes()))
+    assert "mnemeter reindex" in str(diagnose(path).to_dict())
+    assert diagnose(path).healthy
+    reindex(path)
+    assert "mnemeter reindex" not in str(diagnose(path).to_dict())
+
+
+def test_an_archive_carries_the_profile_and_the_callers_marks(tmp_path):
+    with Memory(tmp_path / "a.db") as memory:
+        old, _, asthma = add(memory, OLD, NEW, "I have asthma.")
+        memory.mark_outdated(asthma.id, by=old.id)
+    export_archive(tmp_path / "all.jsonl", tmp_path / "a.db")
+    import_archive(tmp_path / "all.jsonl", tmp_path / "b.db")
+    with Memory(tmp_path / "b.db") as memory:
+        assert [hit.text for hit in memory.profile()] == [NEW]
+        assert {hit.id: hit.replaced_by for hit in memory.recall("asthma")}[asthma.id] == old.id
+
+
+def test_old_news_is_found_among_more_statements_than_are_compared(monkeypatch):
+    monkeypatch.setattr(change, "_POOL", 4)
+    with Memory(":memory:") as memory:
+        add(memory, OLD, NEW, *(f"My friend number {n} collects stamps." for n in range(20)))
+        profile = [hit.text for hit in memory.profile()]
+        assert (NEW in profile, OLD in profile) == (True, False)
+
+
+def test_a_fact_at_the_end_of_a_long_message_keeps_its_place():
+    fact = "By the way, I'm severely allergic to latex."
+    with Memory(":memory:") as memory:
+        text = "Can you tidy this up? " + "The quarterly figures rose again. " * 400 + fact
+        memory.add_messages([{"role": "user", "name": "Zoë", "content": text}], thread="t")
+        assert memory.profile()[0].text == fact
