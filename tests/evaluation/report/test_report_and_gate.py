@@ -91,6 +91,34 @@ def test_stale_thread_audited_and_abstention_figures(report, write_jsonl, shop_r
     assert [one["abstention"]["empty_when_unanswerable"] for one in systems.values()] == [0, 1]
 
 
+def test_stale_leads_when_no_right_item_is_ahead_of_it(report, write_jsonl):
+    # Each query spells out the ranking that it gets.
+    queries = ["old new", "new old", "other old", "other", "other other2 old new", "old other new"]
+    names = ("old", "new", "other", "other2")
+    rows = [{"type": "memory", "id": name, "text": name} for name in names]
+    for n, query in enumerate(queries):
+        right = ["old", "new"] if n == 5 else ["new"]
+        rows.append(
+            {"type": "question", "id": f"q{n}", "query": query, "should_return": right, "stale": ["old"]}
+        )
+    rows.append({"type": "question", "id": "unlabelled", "query": "old", "should_return": ["new"]})
+
+    class Spelled:
+        def add(self, items):
+            self.ids = {item.text: item.id for item in items}
+
+        def search(self, query, k):
+            return [self.ids[word] for word in query.split()][:k]
+
+    data = load_dataset(write_jsonl(*rows))
+    system = report(SystemSpec("mine", Spelled), data=data, ks=[2, 4])["systems"]["mine"]
+
+    leads = [system["questions"][f"q{n}"]["metrics"]["stale_leads@2"] for n in range(6)]
+    assert leads == [1, 0, 1, 0, 0, 1]
+    cell = system["metrics"]["stale_leads@4"]
+    assert (cell["mean"], cell["n"]) == (pytest.approx(4 / 6), 6)
+
+
 def test_warnings_come_only_with_their_cause(report, facts, write_jsonl, shop_rows):
     sound = report(forgetting(10), "recency")
     assert sound["warnings"] == []

@@ -39,6 +39,9 @@ SUITES = {
         "grpc",
     )
 }
+# These need the real model and take a while, so they run only when named.
+NAMED_ONLY = {"standing": "mnemeter.evaluation.checks.suites.standing"}
+_MODULES = SUITES | NAMED_ONLY
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +56,22 @@ class SuiteResult:
 
 
 def run_suites(
-    names: Sequence[str] = (), *, embedder: str = "hashing", driver: MakeDriver | None = None
+    names: Sequence[str] = (), *, embedder: str | None = None, driver: MakeDriver | None = None
 ) -> Iterator[SuiteResult]:
     """Yield the result of each named suite, or of all. A bad name or embedder raises before any runs."""
-    chosen = {name: import_module(SUITES[name]).SCENARIOS for name in _chosen(names)}
+    chosen = {name: import_module(_MODULES[name]).SCENARIOS for name in _chosen(names)}
     if driver and "context" not in chosen:
         raise InvalidInput("A driver or control is for the context suite; name that suite too.")
-    _require_embedder(embedder)
-    return (_run_suite(name, scenarios, embedder, driver) for name, scenarios in chosen.items())
+    embedders = {name: _embedder_for([name], embedder) for name in chosen}
+    for one in dict.fromkeys(embedders.values()):
+        _require_embedder(one)
+    return (_run_suite(name, scenarios, embedders[name], driver) for name, scenarios in chosen.items())
+
+
+def _embedder_for(names: Sequence[str], given: str | None) -> str:
+    if given is not None:
+        return given
+    return "default" if names and all(name in NAMED_ONLY for name in names) else "hashing"
 
 
 def uninstalled() -> list[str]:
@@ -71,8 +82,8 @@ def uninstalled() -> list[str]:
 def _chosen(names: Sequence[str]) -> list[str]:
     wanted = [name.lower() for given in names for name in given.replace(",", " ").split() or [given]]
     for name in wanted:
-        if name not in SUITES:
-            raise InvalidInput(f"No suite is called {name!r}. Choose from {', '.join(SUITES)}.")
+        if name not in _MODULES:
+            raise InvalidInput(f"No suite is called {name!r}. Choose from {', '.join(_MODULES)}.")
     return wanted or [name for name in SUITES if name not in uninstalled()]
 
 
@@ -111,9 +122,9 @@ def _run_scenario(scenario: Scenario, embedder: str, driver: MakeDriver | None) 
     return probe
 
 
-def write_report(results: Sequence[SuiteResult], path: Path, *, embedder: str) -> dict[str, Any]:
+def write_report(results: Sequence[SuiteResult], path: Path, *, embedder: str | None) -> dict[str, Any]:
     """Replace `path` in one step, and return what it holds."""
-    document = _document(results, embedder)
+    document = _document(results, _embedder_for([result.name for result in results], embedder))
     # A faulty engine may give NaN or a strange object, and the report must still be JSON.
     portable: dict[str, Any] = json.loads(json.dumps(document, default=repr), parse_constant=str)
     with replacing(path) as file:

@@ -51,23 +51,23 @@ class Probe:
     """JSON values that become top-level keys of report.json."""
 
     def equal(self, name: str, observed: object, expected: object) -> None:
-        self._note(name, expected, observed, plain(observed) == plain(expected))
+        self.note(name, expected, observed, plain(observed) == plain(expected))
 
     def near(self, name: str, observed: float, expected: float) -> None:
-        self._note(name, expected, observed, abs(observed - expected) <= TOLERANCE)
+        self.note(name, expected, observed, abs(observed - expected) <= TOLERANCE)
 
     def above(self, name: str, observed: float, bound: float) -> None:
-        self._note(name, f"above {bound:.4g}", observed, observed > bound)
+        self.note(name, f"above {bound:.4g}", observed, observed > bound)
 
     def refuses(self, name: str, call: Callable[[], object], error: type[MnemeterError]) -> None:
         try:
             call()
         except MnemeterError as raised:
-            self._note(name, error.__name__, type(raised).__name__, isinstance(raised, error))
+            self.note(name, error.__name__, type(raised).__name__, isinstance(raised, error))
         else:
-            self._note(name, error.__name__, "no error", False)
+            self.note(name, error.__name__, "no error", False)
 
-    def _note(self, name: str, expected: object, observed: object, passed: bool) -> None:
+    def note(self, name: str, expected: object, observed: object, passed: bool) -> None:
         self.observations.append(Observation(self.scenario, name, plain(expected), plain(observed), passed))
 
 

@@ -106,7 +106,9 @@ class _Stored(_Entry):
     pinned: bool
     lead: _Space = ""
     trail: _Space = ""
-    vectors: tuple[tuple[str, str], ...] = ()
+    outdated: bool | None = None
+    replaced_by: int | None = None
+    vectors: tuple[tuple[str, str, str], ...] = ()
     seal: str = ""
 
     def state(self) -> Stored:

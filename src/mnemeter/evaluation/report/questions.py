@@ -18,6 +18,8 @@ DEFINITIONS = {
     "audited_recall": "Recall against the labels as an audit corrected them, where it left any evidence.",
     "stale_share": "Outdated items in the first k ÷ all items labelled outdated for the question. "
     "Only for questions that have some. Lower is better.",
+    "stale_leads": "1 if an outdated item is in the first k with no relevant item ahead of it. "
+    "Only for questions that have outdated items. Lower is better.",
     "budget_recall": "Recall within the best results that fit in that many tokens.",
 }
 
@@ -57,7 +59,8 @@ def _further_metrics(
 ) -> Iterator[tuple[str, float]]:
     question, threads = retrieval.question, contents.threads
     for label, k in cutoffs.of(question).items():
-        found = set(retrieval.ranking if uncut else retrieval.ranking[:k])
+        ranking = retrieval.ranking if uncut else retrieval.ranking[:k]
+        found = set(ranking)
         if all(one in threads for one in question.relevant):
             wanted = {threads[one] for one in question.relevant}
             yield f"conversation_recall@{label}", len(wanted & set(map(threads.get, found))) / len(wanted)
@@ -65,6 +68,9 @@ def _further_metrics(
             yield f"audited_recall@{label}", len(audited & found) / len(audited)
         if question.stale:
             yield f"stale_share@{label}", len(question.stale & found) / len(question.stale)
+            # Some data sets label an outdated item relevant too; it is not the right answer.
+            first = next((one for one in ranking if one in question.stale or one in question.relevant), None)
+            yield f"stale_leads@{label}", float(first in question.stale)
     yield from ((f"budget_recall@{budget}", value) for budget, value in retrieval.budget_recall.items())
 
 

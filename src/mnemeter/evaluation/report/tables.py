@@ -8,7 +8,15 @@ from mnemeter.evaluation.run.outcome import BUDGETS, OWN_K
 from mnemeter.evaluation.scoring.score_columns import Document, scored_systems
 
 _HEADLINE_MEASURES = ("recall", "precision", "mrr", "ndcg", "tokens")
-_FURTHER_MEASURES = ("recall", "audited_recall", "any_hit", "all_hit", "conversation_recall", "stale_share")
+_FURTHER_MEASURES = (
+    "recall",
+    "audited_recall",
+    "any_hit",
+    "all_hit",
+    "conversation_recall",
+    "stale_share",
+    "stale_leads",
+)
 
 
 @dataclass(frozen=True, slots=True)
