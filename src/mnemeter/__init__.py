@@ -15,6 +15,7 @@ from mnemeter.model.errors import (
     StoreError,
     Unauthenticated,
 )
+from mnemeter.model.queries import Tuning
 from mnemeter.model.record import AuditEntry, Decay, Hit, Page, Record
 from mnemeter.model.results import Capture, Context, Document, Edge, Excerpt, Extraction, Graph, Job, Metrics
 from mnemeter.model.scope import ALL, Scope
@@ -56,6 +57,7 @@ __all__ = [
     "Scope",
     "Selection",
     "StoreError",
+    "Tuning",
     "Unauthenticated",
     "reindex",
 ]

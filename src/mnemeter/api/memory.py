@@ -8,6 +8,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
 from mnemeter.api.verbs.catalogue import Verb, catalogue
+from mnemeter.api.verbs.improving import Improving
 from mnemeter.api.verbs.learning import Extracting, Learning, Salience
 from mnemeter.api.verbs.prompting import Prompting
 from mnemeter.api.verbs.reading import Reading
@@ -70,7 +71,7 @@ class Scoped:
         return viewer
 
 
-class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Extracting, Graph, Prompting):
+class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Extracting, Graph, Prompting, Improving):
     """A store of memories, here or on a server, or a scoped view of one. Safe to share between threads."""
 
     _client: Client | None = None

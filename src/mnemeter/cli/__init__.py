@@ -12,6 +12,7 @@ from mnemeter.cli.commands import (
     evaluating,
     everyday,
     housekeeping,
+    improving,
     knowledge,
     project_shelf,
     serving,
@@ -21,7 +22,17 @@ from mnemeter.cli.output import note, use_utf8_in_pipes
 from mnemeter.llm import endpoint as model_endpoint
 from mnemeter.model.errors import MnemeterError
 
-SECTIONS = (everyday, correcting, knowledge, project_shelf, housekeeping, serving, evaluating, studying)
+SECTIONS = (
+    everyday,
+    correcting,
+    improving,
+    knowledge,
+    project_shelf,
+    housekeeping,
+    serving,
+    evaluating,
+    studying,
+)
 
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130  # as shells report SIGINT

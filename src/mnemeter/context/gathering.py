@@ -41,6 +41,8 @@ class Gathered:
     pins: list[Entry] = field(default_factory=list)
     """With corrections, newest first."""
     relevant: list[Worth] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    """Of the hits, by id."""
 
 
 def gather(scene: Scene, request: Request, k: int, floor: float, zone: tzinfo | None) -> Gathered:
@@ -68,6 +70,7 @@ class _Reader:
         self.stale = self._stale([*pins, *found, *chain(*near.values())])
         pinned = {row.seq for row in pins}
         gathered = Gathered(pins=[self._entry(row, row.text, PINNED) for row in pins])
+        gathered.scores = {hit.id: hit.score for hit in self.hits.values()}
         for row in found:
             hit, beside = self.hits[row.seq], near.get(row.seq, ())
             entries = [self._entry(row, hit.text), *(self._entry(one, one.text) for one in beside)]

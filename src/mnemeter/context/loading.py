@@ -19,7 +19,7 @@ from mnemeter.model.results import Context, Document
 from mnemeter.model.scope import View
 from mnemeter.recall.index.cache import IndexCache
 from mnemeter.recall.profile import SHARED_TYPES
-from mnemeter.recall.request import Request, read_request
+from mnemeter.recall.request import Request, log, read_request
 from mnemeter.recall.scene import Scene, in_each_bucket
 from mnemeter.text.tokens import estimate_tokens
 from mnemeter.write.capture import working_state
@@ -53,7 +53,9 @@ def load_context(
     floor = MIN_SCORE if min_score is None else checks.number(min_score, "min_score", 0, 1)
     zone = UTC if timezone is None else _zone(timezone)
     state = None if thread is None else working_state(engine, view, thread)
-    request = read_request(engine, query, history, thread=thread, zone=None if timezone is None else zone)
+    request = read_request(
+        engine, view, query, history, thread=thread, zone=None if timezone is None else zone
+    )
     k = min(limits.K, max(_FEWEST_HITS, budget // _TOKENS_A_HIT))
 
     def read(scene: Scene) -> Gathered:
@@ -86,7 +88,12 @@ def load_context(
         },
         relevant=relevant,
     )
-    return assemble(material, budget, count_tokens or estimate_tokens)
+    context = assemble(material, budget, count_tokens or estimate_tokens)
+    if not request.chatter:
+        scores = {id: score for one in found for id, score in one.scores.items()}
+        used = sorted(context.ids, key=lambda id: -scores.get(id, 0))
+        log(engine, view, request, {id: scores.get(id, 0) for id in used})
+    return context
 
 
 def checked_budget(budget: object) -> int:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from mnemeter.embedding import Embedder, Encoder, load_encoder
 from mnemeter.embedding.own_embedder import CustomEncoder
+from mnemeter.engine.recall_log import RecallLog
 from mnemeter.llm.chat import ChatModel
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX
 from mnemeter.model import checks
@@ -50,7 +51,8 @@ class Engine:
         self._loaded: dict[str | None, Encoder] = {}
         database = open_database(location)
         self.recalls = RecallCounts(database, enabled=count_recalls)
-        self.database: Database = CountingDatabase(database, self.recalls)
+        self.log = RecallLog(database, enabled=count_recalls, masking=mask_credentials)
+        self.database: Database = CountingDatabase(database, self.recalls, self.log)
         try:
             if self.named_encoder is not None:
                 self._require_named(self.named_encoder, opening=True)

@@ -11,7 +11,15 @@ import numpy as np
 from mnemeter.fitting.examples import Example
 from mnemeter.recall.index.keywords import Array
 from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS, Needs
-from mnemeter.recall.ranking.ranker import EVIDENCE, IDENTIFIER_LIFT, Model, calibration_inputs, signal_table
+from mnemeter.recall.ranking.ranker import (
+    EVIDENCE,
+    IDENTIFIER_LIFT,
+    Model,
+    calibration_inputs,
+    evidence_table,
+    logistic,
+    signal_table,
+)
 
 _CALIBRATED_DEPTH = 10
 
@@ -123,23 +131,16 @@ def _calibrate(model: Model, examples: Sequence[Example]) -> Array:
             signals = {
                 name: values for name, values in example.signals.items() if has_vectors or name != "cosine"
             }
-            rows.append(calibration_inputs(logits, signals, model.signals)[first])
+            rows.append(
+                calibration_inputs(logits, evidence_table(signals, model.signals, len(logits)))[first]
+            )
             labels.append(example.relevant[first])
     inputs, outcomes = np.concatenate(rows), np.concatenate(labels)
     free = np.ones(inputs.shape[1], np.bool_)
     while True:
         weights = np.zeros(inputs.shape[1])
-        weights[free] = _logistic(inputs[:, free], outcomes)
+        weights[free] = logistic(inputs[:, free], outcomes, 0.1)
         # More evidence must never lower a score.
         if not (negative := (weights < 0) & (np.arange(len(weights)) != 1)).any():
             return weights
         free &= ~negative
-
-
-def _logistic(inputs: Array, outcomes: Array) -> Array:
-    weights = np.zeros(inputs.shape[1])
-    for _ in range(25):
-        chances = 1 / (1 + np.exp(-inputs @ weights))
-        curvature = (inputs.T * (chances * (1 - chances))) @ inputs + 0.1 * np.eye(len(weights))
-        weights -= np.linalg.solve(curvature, inputs.T @ (chances - outcomes) + 0.1 * weights)
-    return weights

@@ -11,11 +11,12 @@ from mnemeter.engine.lookup import owned
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.scope import HIGHEST, INSTRUCTIONS_LEVEL, View
-from mnemeter.store import causes, passages, properties, records, segments, status, threads, trail
+from mnemeter.store import causes, passages, properties, queries, records, segments, status, threads, trail
 from mnemeter.store.buckets import Bucket, drop_bucket, find_bucket, list_buckets, lock_bucket, users_like
 from mnemeter.store.clauses import above, equal, negated, of_type, present
 from mnemeter.store.database import Clause, Session, any_of
 from mnemeter.store.settings import read_settings
+from mnemeter.store.tenants import lock_tenant
 
 _log = logging.getLogger("mnemeter")
 
@@ -28,6 +29,7 @@ def erase(engine: Engine, view: View, ids: object, *, sources: object) -> int:
     if not named:
         return 0
     with engine.database.erase() as session:
+        lock_tenant(session, view.tenant, erasing=True)
         bucket = lock_bucket(session, view.bucket)
         doomed = trail.with_revisions(session, bucket, [owned(session, view, id).seq for id in named])
         visible = records.visible_to([view])
@@ -46,6 +48,7 @@ def erase_all(engine: Engine, view: View, *, thread: object) -> int:
             "erase_all on an unscoped view is refused; choose a tenant, user, agent or project, or a thread."
         )
     with engine.database.erase() as session:
+        lock_tenant(session, view.tenant, erasing=True)
         if find_bucket(session, view.bucket) is None:
             return 0
         bucket = lock_bucket(session, view.bucket)
@@ -57,6 +60,7 @@ def erase_all(engine: Engine, view: View, *, thread: object) -> int:
             own.append(equal(thread=name))
         doomed = trail.with_revisions(session, bucket, records.select_seqs(session, bucket, *own))
         count = _erase(session, view, bucket, doomed, counted, engine.now())
+        queries.forget_asked_in(session, bucket, view, name)
         threads.forget(session, bucket, read_settings(session), name, view.project)
         if name is None:
             _forget_project(session, bucket, view)
@@ -72,6 +76,7 @@ def erase_user(engine: Engine, view: View, user: object) -> int:
             "call it on a wider view, or use erase_all."
         )
     with engine.database.erase() as session:
+        lock_tenant(session, target.tenant, erasing=True)
         buckets = list_buckets(session, tenant=target.tenant, user=target.user)
         count = sum(drop_bucket(session, bucket) for bucket in buckets)
         alike = [] if view.user else users_like(session, target.tenant, target.user)
@@ -103,6 +108,7 @@ def _erase(session: Session, view: View, bucket: Bucket, seqs: set[int], counted
         )
     count = records.count(session, bucket, session.among("seq", doomed), counted)
     drop_references(session, bucket, doomed, now)
+    queries.forget_records(session, bucket, doomed)
     delete_records(session, bucket, doomed, erased_at=now)
     return count
 

@@ -12,7 +12,7 @@ from mnemeter.model.filters import Filters
 from mnemeter.model.record import MEMORY_TYPES, Record
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY
-from mnemeter.store import properties, records, trail
+from mnemeter.store import properties, queries, records, trail
 from mnemeter.store.buckets import Bucket, find_bucket, lock_bucket
 from mnemeter.store.clauses import at_most, equal
 from mnemeter.store.database import Session
@@ -63,6 +63,7 @@ def prune(engine: Engine, view: View, *, dry_run: object) -> list[Record]:
             if bucket and rows:
                 seqs = [row.seq for row in rows]
                 drop_references(session, bucket, seqs, now)
+                queries.forget_records(session, bucket, seqs)
                 delete_records(session, bucket, seqs)
     return [row.to_record(view.bucket, now) for row in rows]
 

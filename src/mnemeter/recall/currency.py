@@ -71,9 +71,11 @@ def successors(
         if seq in named and later not in named and not table.news[link.by]:
             continue  # the same words about another ticket, batch or file
         sure = link.chance >= SURE
-        if (sure or seq in seqs[:_DOUBTS_AMONG]) and _answers_too(scene, request, row, link.by, sure=sure):
-            if (by := _marked_onward(scene, later)) != seq:
-                after[seq] = Successor(by, sure, int(table.start[link.by]))
+        counts = (sure or seq in seqs[:_DOUBTS_AMONG]) and _answers_too(
+            scene, request, row, link.by, sure=sure
+        )
+        if counts and (by := _marked_onward(scene, later)) != seq:
+            after[seq] = Successor(by, sure, int(table.start[link.by]))
     for seq in seqs:
         if (verdict := scene.verdicts.get(seq)) and verdict.outdated:
             by = _marked_onward(scene, seq)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from time import perf_counter
 
 from mnemeter.embedding import Encoder
 from mnemeter.embedding.quantising import quantised
@@ -12,10 +13,14 @@ from mnemeter.engine import Engine
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.messages import Message, parse_messages
-from mnemeter.model.times import to_micros
+from mnemeter.model.scope import View
+from mnemeter.model.times import from_micros, to_micros
 from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.ranking import tuned
 from mnemeter.recall.ranking.question import Question, read_question
+from mnemeter.recall.ranking.ranker import Model
 from mnemeter.standing import networks, wording
+from mnemeter.store.tenants import Tenant, read_tenant
 from mnemeter.text.english import CONVERSATION_WORDS, STOP_WORDS
 from mnemeter.text.sentences import Layout, sentences
 
@@ -30,6 +35,9 @@ _CHATTER = 0.8
 class Request:
     text: str
     encoder: Encoder
+    tenant: Tenant
+    tuned: Mapping[str, Model]
+    started: float
     now: int
     history: list[Message]
     thread: str | None
@@ -49,18 +57,23 @@ class Request:
 
 def read_request(
     engine: Engine,
+    view: View,
     query: object,
     history: object = None,
     *,
     thread: str | None = None,
     zone: tzinfo | None = None,
+    at: int | None = None,
 ) -> Request:
+    started = perf_counter()
     text = checks.text(query, "query", limits.QUERY_BYTES)
     said = [] if history is None else _parsed(history)
-    moment = engine.clock()
+    moment = engine.clock() if at is None else from_micros(at)
     now = to_micros(moment, "The clock's time")
     moment = moment.astimezone(zone) if zone else moment
     encoder = engine.encoder()
+    with engine.database.read() as session:
+        tenant = read_tenant(session, view.tenant)
 
     def read(asked: str) -> Question:
         return read_question(asked, encoder.encode_query(asked), moment, hashed=encoder.name == "hashing")
@@ -80,6 +93,9 @@ def read_request(
     return Request(
         text=text,
         encoder=encoder,
+        tenant=tenant,
+        tuned=tuned.models(tenant.tuning, encoder.name),
+        started=started,
         now=now,
         history=said,
         thread=thread,
@@ -91,6 +107,19 @@ def read_request(
         about_last_time=intent["lasttime"] >= 0.5,
         has_subject=any(word.isalnum() and word not in _NO_SUBJECT for word in pieces),
     )
+
+
+def log(engine: Engine, view: View, request: Request, found: dict[str, float]) -> None:
+    if request.tenant.log_days:
+        engine.log.add(
+            view,
+            request.tenant,
+            request.text,
+            found,
+            at=request.now,
+            started=request.started,
+            thread=request.thread,
+        )
 
 
 _NO_SUBJECT = STOP_WORDS | CONVERSATION_WORDS

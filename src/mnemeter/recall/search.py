@@ -19,8 +19,10 @@ from mnemeter.recall.last_time import gist, last_conversation
 from mnemeter.recall.ranking.candidates import gather
 from mnemeter.recall.ranking.ordering import Ranked, rank
 from mnemeter.recall.ranking.probe import Probe
-from mnemeter.recall.ranking.signals import shortlist
-from mnemeter.recall.request import Request, read_request
+from mnemeter.recall.ranking.question import Question
+from mnemeter.recall.ranking.ranker import model_for
+from mnemeter.recall.ranking.signals import Shortlist, shortlist
+from mnemeter.recall.request import Request, log, read_request
 from mnemeter.recall.scene import Scene, in_each_bucket
 from mnemeter.store import passages, status
 
@@ -40,14 +42,16 @@ def recall(
 ) -> list[Hit]:
     wanted = checks.count(k, "k")
     floor = 0.0 if min_score is None else checks.number(min_score, "min_score", 0, 1)
-    request = read_request(engine, query, history)
+    request = read_request(engine, view, query, history)
 
     def read(scene: Scene) -> Iterable[Hit]:
         engine.recalls.count(view, scene.bucket)
         return search(scene, request, wanted, floor).values()
 
     found = in_each_bucket(engine, indexes, view, filters, request.now, request.history, read)
-    return sorted(chain(*found), key=lambda hit: -hit.score)[:wanted]
+    hits = sorted(chain(*found), key=lambda hit: -hit.score)[:wanted]
+    log(engine, view, request, {hit.id: hit.score for hit in hits})
+    return hits
 
 
 def search(scene: Scene, request: Request, k: int, floor: float) -> dict[int, Hit]:
@@ -67,24 +71,30 @@ def _ranked(scene: Scene, request: Request, k: int) -> tuple[list[Ranked], Array
             return gist(scene, conversation, k), np.flatnonzero(conversation)
         masks.append(conversation)
 
+    found: list[Ranked] = []
+    shortlisted = [np.zeros(0, np.int64)]
+    for mask in filter(np.any, masks):
+        for question, weight in request.readings:
+            if candidates := shortlist_for(scene, mask, question, k):
+                probe, short = candidates
+                shortlisted.append(short.seqs)
+                model = request.tuned.get(short.kind) or model_for(short.kind)
+                found += (one._replace(score=weight * one.score) for one in rank(probe, short, model, k))
+    best: dict[int, Ranked] = {}
+    for one in sorted(found, key=lambda one: -one.score):
+        best.setdefault(one.seq, one)
+    return list(best.values())[:k], np.concatenate(shortlisted)
+
+
+def shortlist_for(scene: Scene, seen: Array, question: Question, k: int) -> tuple[Probe, Shortlist] | None:
     def fetch_tokens(rows: Array) -> list[bytes]:
         seqs = scene.index.passages.record[rows].astype(np.int64)
         numbers = (seqs * passages.PARTS + rows - scene.index.records.first_passage[seqs]).tolist()
         signs = passages.token_signs(scene.session, scene.bucket, scene.index.identity[1], numbers)
         return [signs[number] for number in numbers]
 
-    found: list[Ranked] = []
-    shortlisted = [np.zeros(0, np.int64)]
-    for mask in filter(np.any, masks):
-        for question, weight in request.readings:
-            if len(seqs := gather(probe := Probe(scene.index, mask, question), k)):
-                short = shortlist(probe, seqs, k, fetch_tokens)
-                shortlisted.append(short.seqs)
-                found += (one._replace(score=weight * one.score) for one in rank(probe, short, k))
-    best: dict[int, Ranked] = {}
-    for one in sorted(found, key=lambda one: -one.score):
-        best.setdefault(one.seq, one)
-    return list(best.values())[:k], np.concatenate(shortlisted)
+    seqs = gather(probe := Probe(scene.index, seen, question), k)
+    return (probe, shortlist(probe, seqs, k, fetch_tokens)) if len(seqs) else None
 
 
 def _hits(scene: Scene, found: list[Ranked], after: dict[int, currency.Successor]) -> dict[int, Hit]:

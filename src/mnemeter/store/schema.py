@@ -112,6 +112,14 @@ _FOURTH = (
     "ALTER TABLE passages ADD COLUMN statements BLOB",
     "CREATE INDEX messages_by_content ON messages (bucket, content)",
     "CREATE INDEX audit_verdicts ON audit (bucket, seq, entry) WHERE action IN ('outdated', 'current')",
+    # The recall log, and labels.
+    """CREATE TABLE queries (
+        bucket BIGINT NOT NULL, purpose TEXT NOT NULL, at BIGINT NOT NULL, entry BIGINT NOT NULL,
+        project TEXT NOT NULL, all_projects INTEGER NOT NULL, sensitivity INTEGER NOT NULL, thread TEXT,
+        query TEXT NOT NULL, micros BIGINT NOT NULL, ids TEXT, scores TEXT,
+        PRIMARY KEY (bucket, purpose, at, entry))""",
+    """CREATE TABLE tenants (
+        tenant TEXT PRIMARY KEY, log_days DOUBLE PRECISION NOT NULL, erasures BIGINT NOT NULL, tuning TEXT)""",
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE, _JOBS, _FOURTH]
@@ -127,6 +135,7 @@ BUCKET_TABLES = (
     "passages",
     "segments",
     "jobs",
+    "queries",
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections import Counter
 from contextlib import AbstractContextManager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from mnemeter.model import forks
 from mnemeter.model.errors import StoreError
@@ -99,12 +99,15 @@ def _project_erased(session: Session, bucket: Bucket, project: str, since: int) 
     return not records.select(session, bucket, ("project = ?", [project]), limit=1)
 
 
-class CountingDatabase:
-    """Saves the counts ahead of each write, so that an erasure takes them too."""
+class Buffer(Protocol):
+    def flush(self) -> None: ...
 
-    def __init__(self, database: Database, counts: RecallCounts) -> None:
-        self._database = database
-        self._counts = counts
+
+class CountingDatabase:
+    """Saves what recalls have buffered ahead of each write, so that an erasure takes it too."""
+
+    def __init__(self, database: Database, counts: RecallCounts, log: Buffer) -> None:
+        self._database, self._counts, self._log = database, counts, log
 
     def read(self) -> AbstractContextManager[Session]:
         return self._database.read()
@@ -115,10 +118,12 @@ class CountingDatabase:
 
     def erase(self) -> AbstractContextManager[Session]:
         self._counts.flush()
+        self._log.flush()
         return self._database.erase()
 
     def close(self) -> None:
         try:
             self._counts.flush(wait=False)
+            self._log.flush()
         finally:
             self._database.close()

@@ -28,6 +28,8 @@ class Access(Enum):
     """Changes records within its view."""
     WRITES_ACROSS_SCOPES = auto()
     """Reaches every agent, project and sensitivity, so a key limited in any of them may not call it."""
+    GOVERNS_TENANT = auto()
+    """Reaches every user of its tenant too, so a key limited to one may not call it either."""
     ADMINISTERS = auto()
     """Writes within its view, but with no scope covers every tenant, which takes the admin key."""
 
@@ -39,6 +41,7 @@ class Access(Enum):
 reads = Access.READS
 writes = Access.WRITES
 writes_across_scopes = Access.WRITES_ACROSS_SCOPES
+governs_tenant = Access.GOVERNS_TENANT
 administers = Access.ADMINISTERS
 
 

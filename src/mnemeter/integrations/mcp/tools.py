@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Protocol
 from pydantic import BaseModel, ConfigDict, Field
 
 from mnemeter.api.memory import Memory
-from mnemeter.integrations.mcp import answers
+from mnemeter.integrations.mcp import answers, shown
 from mnemeter.model.blocks import unescaped
 
 _ACTOR = "mcp"
@@ -78,13 +78,15 @@ class Recall(Tool):
     history: History = []
 
     def run(self, views: Views, budget: int) -> str:
-        hits = views("recall").recall(
+        memory = views("recall")
+        hits = memory.recall(
             self.query,
             k=self.k,
             tags=self.tags or None,
             thread=self.thread or None,
             history=_messages(self.history),
         )
+        shown.note(memory, self.query, [hit.id for hit in hits])
         return answers.listing(hits, budget, more=len(hits) == self.k)
 
 
@@ -98,9 +100,11 @@ class Context(Tool):
     timezone: str = Field("", description="The user's, like Europe/Paris.")
 
     def run(self, views: Views, budget: int) -> str:
-        found = views("load_context").load_context(
+        memory = views("load_context")
+        found = memory.load_context(
             self.query, budget=budget, history=_messages(self.history), timezone=self.timezone or None
         )
+        shown.note(memory, self.query, found.ids)
         return found.text or "Nothing relevant fits in a reply, or nothing is saved yet."
 
 
@@ -181,10 +185,13 @@ class Feedback(Tool):
     name = "feedback"
     id: Id
     helpful: bool = Field(description="True if it helped, false if it misled.")
+    query: str = Field("", description="The query that it is about. Default: the last one that returned it.")
     reason: Reason = ""
 
     def run(self, views: Views, budget: int) -> str:
-        reason = self.reason or None
+        reason, memory = self.reason or None, views("feedback")
+        if query := self.query or shown.query_for(memory, self.id):
+            memory.feedback(query, **{"helpful" if self.helpful else "unhelpful": [self.id]})
         if self.helpful:
             record = views("reinforce").reinforce(self.id, reason=reason, actor=_ACTOR)
         else:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mnemeter.recall.index.keywords import Array
 from mnemeter.recall.index.nearest import settled
 from mnemeter.recall.ranking.probe import Probe
-from mnemeter.recall.ranking.ranker import IDENTIFIER_LIFT, model_for, signal_table
+from mnemeter.recall.ranking.ranker import IDENTIFIER_LIFT, Model, signal_table
 from mnemeter.recall.ranking.signals import Shortlist
 
 LIFT = "lift_"
@@ -26,16 +27,21 @@ class Ranked(NamedTuple):
     signals: dict[str, float]
 
 
-def rank(probe: Probe, shortlist: Shortlist, k: int) -> list[Ranked]:
-    signals, size = shortlist.signals, len(shortlist.seqs)
-    model = model_for(shortlist.kind)
-    table = signal_table(signals, model.signals, size)
+def set_lifts(probe: Probe, shortlist: Shortlist) -> dict[str, Array]:
+    """The parts of each logit that are set rather than fitted."""
+    signals = shortlist.signals
     fixed = {"identifier": IDENTIFIER_LIFT * signals["identifier"]}
     if probe.question.by_keywords:
         # Keywords decide. Vectors that carry no meaning only break ties.
         fixed["keywords_first"] = _KEYWORDS_FIRST_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
     if (feedback := probe.index.feedback(shortlist.seqs)).any():
         fixed["feedback"] = FEEDBACK_LIFT * np.tanh(_FEEDBACK_STEEPNESS * feedback)
+    return fixed
+
+
+def rank(probe: Probe, shortlist: Shortlist, model: Model, k: int) -> list[Ranked]:
+    signals, fixed = shortlist.signals, set_lifts(probe, shortlist)
+    table = signal_table(signals, model.signals, len(shortlist.seqs))
     logits = settled(model.logits(table) + sum(fixed.values()))
     scores = model.scores(logits, signals)
     order = np.lexsort((-shortlist.seqs, -logits))[:k]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -70,9 +71,15 @@ class Model:
 
     def scores(self, logits: Array, signals: Mapping[str, Array]) -> Array:
         """The chance that each candidate is relevant. It rises with the logit."""
-        odds = calibration_inputs(logits, signals, self.signals) @ self.calibration
+        odds = (
+            calibration_inputs(logits, evidence_table(signals, self.signals, len(logits))) @ self.calibration
+        )
         chances: Array = 1 / (1 + np.exp(-odds.clip(-700, 30)))
         return chances
+
+    @cached_property
+    def digest(self) -> str:
+        return sha256(json.dumps(self.to_dict()).encode()).hexdigest()[:16]
 
     def to_dict(self) -> dict[str, Any]:
         arrays = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "signals"}
@@ -95,15 +102,29 @@ def signal_table(signals: Mapping[str, Array], names: tuple[str, ...], size: int
     return table.T
 
 
-def calibration_inputs(logits: Array, signals: Mapping[str, Array], known: tuple[str, ...]) -> Array:
+def evidence_table(signals: Mapping[str, Array], known: tuple[str, ...], size: int) -> Array:
+    return signal_table(signals, tuple(n if n in known or n in _RAW_EVIDENCE else "" for n in EVIDENCE), size)
+
+
+def calibration_inputs(logits: Array, evidence: Array) -> Array:
     """How far each candidate trails the best, then the evidence that the best is any good."""
     top = int(logits.argmax())
-    usable = [name in signals and (name in known or name in _RAW_EVIDENCE) for name in EVIDENCE]
-    evidence = [float(signals[name][top]) if use else 0.0 for name, use in zip(EVIDENCE, usable, strict=True)]
     inputs = np.empty((len(logits), 2 + len(EVIDENCE)))
     inputs[:, 0] = logits - logits[top]
-    inputs[:, 1:] = [1.0, *evidence]
+    inputs[:, 1] = 1
+    inputs[:, 2:] = evidence[top]
     return inputs
+
+
+def logistic(inputs: Array, outcomes: Array, pull: float, offsets: Array | float = 0.0) -> Array:
+    """Logistic regression, with each weight pulled towards 0."""
+    weights = np.zeros(inputs.shape[1])
+    for _ in range(50):
+        chances = 1 / (1 + np.exp(-(offsets + inputs @ weights).clip(-30, 30)))
+        curvature = (inputs.T * (chances * (1 - chances))) @ inputs + pull * np.eye(len(weights))
+        step = np.linalg.solve(curvature, inputs.T @ (chances - outcomes) + pull * weights)
+        weights -= step / max(1.0, float(abs(step).max()))  # a full step from far off overshoots
+    return weights
 
 
 @cache

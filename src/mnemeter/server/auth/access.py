@@ -126,6 +126,8 @@ class Caller:
                 "or use the admin key."
             )
         limited = self.projects or self.rights.agents or level(self.max_sensitivity) < HIGHEST
+        if verb.access is Access.GOVERNS_TENANT and (limited or self.rights.user):
+            raise Forbidden(f"{verb.name} affects the whole tenant; use a key that covers all of it.")
         if verb.access is Access.WRITES_ACROSS_SCOPES and limited:
             raise Forbidden(
                 f"{verb.name} spans every agent, project and sensitivity, which is more than this key "

@@ -85,7 +85,8 @@ class Api:
 
     def _prometheus(self, request: Request, _: bytes) -> Response:
         caller = self._admit(request)
-        snapshot = Snapshot(_reader(caller, request, "metrics").metrics()).text()
+        view = _reader(caller, request, "metrics")
+        snapshot = Snapshot(view.metrics(), view.recall_report(all_users=True, limit=0)).text()
         return Response(snapshot + (self._latencies.text() if caller.admin else b""), media_type=MEDIA_TYPE)
 
     def _ready(self, _request: Request, _: bytes) -> Response:

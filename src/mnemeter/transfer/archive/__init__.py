@@ -34,6 +34,7 @@ _WRITTEN = {
     "records": ("text", "tags", "metadata", "payload", "provenance"),
     "audit": ("reason",),
     "properties": ("document",),
+    "queries": ("query",),
 }
 _BATCH = 256
 _log = logging.getLogger("mnemeter")

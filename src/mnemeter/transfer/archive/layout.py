@@ -75,6 +75,12 @@ TABLES = {
         key=("seq",),
         seqs=("seq",),
     ),
+    "queries": Table(
+        dict.fromkeys(("at", "entry", "all_projects", "sensitivity", "micros"), _INT)
+        | {"purpose": _TEXT, "project": _TEXT, "thread": _MAYBE_TEXT, "query": _TEXT}
+        | {"ids": "list", "scores": "list"},
+        key=("purpose", "at", "entry"),
+    ),
 }
 
 DERIVED = ("fields", "passages", "segments", "erasures")
