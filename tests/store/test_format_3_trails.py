@@ -36,6 +36,8 @@ def test_reinforcements_count_as_they_did_in_format_3(location):
             session.run("ALTER TABLE passages DROP COLUMN statements")
             for index in ("messages_by_content", "audit_verdicts"):
                 session.run(f"DROP INDEX {index}")
+            for table in ("queries", "tenants"):
+                session.run(f"DROP TABLE {table}")
             migrate(session, 3, str if "://" not in location else for_postgres)
         assert (memory.audit(mixed), memory.metrics().total_audit_entries) == before
         memory.reinforce(mixed)

@@ -29,6 +29,8 @@ _Waiting = tuple[BucketName, int, Asked]
 
 
 class RecallLog:
+    _timer: threading.Timer | None
+
     def __init__(self, database: Database, *, enabled: bool, masking: bool) -> None:
         self._database, self._enabled, self._masking = database, enabled, masking
         self._entry = 0
@@ -84,7 +86,7 @@ class RecallLog:
     def _start(self) -> None:
         self._waiting: deque[_Waiting] = deque(maxlen=_MOST_WAITING)
         self._saving = threading.Lock()
-        self._timer: threading.Timer | None = None
+        self._timer = None
 
     def _as_kept(self, asked: Asked) -> Asked:
         text = mask(asked.query)[0] if self._masking else asked.query

@@ -121,7 +121,9 @@ class _Run:
         ids = [
             hit.id
             for query in queries
-            for hit in recall(self.engine, self.indexes, batch.view, query, filters, k=k, min_score=None)
+            for hit in recall(
+                self.engine, self.indexes, batch.view, query, filters, k=k, min_score=None, logged=False
+            )
             if len(hit.record.text) <= FACT_CHARACTERS
         ]
         with self.engine.database.read() as session:

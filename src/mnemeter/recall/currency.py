@@ -22,7 +22,7 @@ _ASKED_ABOUT = 0.2
 _AS_CLOSE = 0.1
 _DOUBTS_AMONG = 3
 _TO_THE_POINT = 0.6
-_SLACK = {True: 0.3, False: 0.15}
+_SLACK = 0.3
 
 
 class Successor(NamedTuple):
@@ -128,7 +128,7 @@ def _answers_too(scene: Scene, request: Request, earlier: int, later: int, *, su
     if request.topic is None:
         return sure
     before, now = cosines(request.topic, scene.index.statements.topic[[earlier, later]])[0].tolist()
-    return bool(now >= min(before, _TO_THE_POINT) - _SLACK[sure])
+    return bool(now >= min(before, _TO_THE_POINT) - _SLACK)
 
 
 def _marked_onward(scene: Scene, seq: int) -> int:

@@ -39,6 +39,7 @@ def recall(
     k: object,
     min_score: object,
     history: object = None,
+    logged: bool = True,
 ) -> list[Hit]:
     wanted = checks.count(k, "k")
     floor = 0.0 if min_score is None else checks.number(min_score, "min_score", 0, 1)
@@ -50,7 +51,8 @@ def recall(
 
     found = in_each_bucket(engine, indexes, view, filters, request.now, request.history, read)
     hits = sorted(chain(*found), key=lambda hit: -hit.score)[:wanted]
-    log(engine, view, request, {hit.id: hit.score for hit in hits})
+    if logged:
+        log(engine, view, request, {hit.id: hit.score for hit in hits})
     return hits
 
 

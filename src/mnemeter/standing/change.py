@@ -17,9 +17,9 @@ from mnemeter.standing import networks
 from mnemeter.standing.networks import Array
 from mnemeter.standing.table import Statements
 
-SURE = 0.6
+SURE = 0.78
 """The chance from which a statement is called outdated."""
-LIKELY = 0.2
+LIKELY = 0.1
 """The chance from which a later statement is only put first."""
 
 _CLOSE = 0.3

@@ -81,7 +81,8 @@ def contrast(earlier: NDArray[Any], later: NDArray[Any]) -> NDArray[Any]:
     """For each pair, three lists of `TERM_ROWS`: the words of only the earlier, only the later, and both."""
     equal = earlier[:, :, None] == later[:, None, :]
     in_both = equal.any(axis=2)
-    return np.stack([earlier * ~in_both, later * ~equal.any(axis=1), earlier * in_both]) >> 2
+    rows: NDArray[Any] = np.stack([earlier * ~in_both, later * ~equal.any(axis=1), earlier * in_both]) >> 2
+    return rows
 
 
 def overlap(earlier: NDArray[Any], later: NDArray[Any]) -> NDArray[np.float32]:

@@ -70,6 +70,8 @@ class Replies:
         if {"source", "predicate", "target"} <= value.keys():
             predicate = read_settings(self.session).digest(value["source"], value["predicate"])
             return self._pointer(_EDGE, self.view.bucket, value["source"], value) | {"predicate": predicate}
+        if "adopted" in value:  # a tuning's reason is our own wording and figures
+            return value
         return {name: self._stripped(item) for name, item in value.items()}
 
     def _pointer(self, kind: str, bucket: BucketName, id: str, value: dict[str, Any]) -> dict[str, Any]:

@@ -119,7 +119,8 @@ _FOURTH = (
         query TEXT NOT NULL, micros BIGINT NOT NULL, ids TEXT, scores TEXT,
         PRIMARY KEY (bucket, purpose, at, entry))""",
     """CREATE TABLE tenants (
-        tenant TEXT PRIMARY KEY, log_days DOUBLE PRECISION NOT NULL, erasures BIGINT NOT NULL, tuning TEXT)""",
+        tenant TEXT PRIMARY KEY, log_days DOUBLE PRECISION NOT NULL, erasures BIGINT NOT NULL,
+        tuning TEXT)""",
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SERVICE, _JOBS, _FOURTH]

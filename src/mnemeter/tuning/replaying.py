@@ -41,7 +41,8 @@ def _merged(engine: Engine, tenant: str) -> dict[tuple[View, str], tuple[int, di
         labels = queries.latest(session, "label", everything, since=-NEVER, before=None, limit=MOST_LABELS)
         homes = queries.homes(session, tenant, {id for _, label in labels for id in label.ids})
     merged: dict[tuple[View, str], tuple[int, dict[str, float]]] = {}
-    for name, label in sorted(reversed(labels), key=lambda pair: pair[0]):  # each index is loaded once
+    # By bucket, so that each index is loaded once.
+    for name, label in sorted(labels, key=lambda pair: (pair[0], pair[1].at, pair[1].entry)):
         view = View(*name, label.project, bool(label.all_projects), max_level=label.sensitivity)
         if not label.ids:
             merged[view, label.query] = label.at, {}

@@ -19,7 +19,7 @@ class Improving(Verbs):
     def recall_log(
         self, *, all_users: bool = False, limit: int = 100, cursor: str | None = None
     ) -> RecallPage:
-        """The logged queries, latest first. `all_users` adds each user and agent that this view leaves open."""
+        """The logged queries, latest first. `all_users` adds the users and agents that are not named."""
         return watching.recall_log(self._engine, self._view, all_users=all_users, limit=limit, cursor=cursor)
 
     @reads

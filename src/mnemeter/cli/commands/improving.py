@@ -1,5 +1,6 @@
 """Watch a store's queries, label them, and tune its ranker."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 from mnemeter.cli.options import Shared, shared_options
 from mnemeter.cli.output import describe, note, preview, print_json, say
 from mnemeter.files.spelled_times import parse_zone
-from mnemeter.model.queries import LabelPage, RecallPage, RecallReport
+from mnemeter.model.queries import Label, LabelPage, LoggedRecall, RecallPage, RecallReport
 
 TITLE = "Learn from use"
 
@@ -99,10 +100,10 @@ def _print_page(shared: Shared, page: RecallPage | LabelPage, details: list[str]
         print_json(page.to_dict())
         return
     zone = parse_zone(shared.timezone)
-    for one, detail in zip(page, details, strict=True):
-        say(
-            f"{one.at.astimezone(zone):%Y-%m-%d %H:%M}  {detail}  {_asker(one.scope.user)}{preview(one.query)}"
-        )
+    items: Sequence[LoggedRecall | Label] = page.items
+    for one, detail in zip(items, details, strict=True):
+        when = f"{one.at.astimezone(zone):%Y-%m-%d %H:%M}"
+        say(f"{when}  {detail}  {_asker(one.scope.user)}{preview(one.query)}")
     if page.cursor:
         note(f"There are more: add --cursor {page.cursor}")
     elif not details:
@@ -113,9 +114,8 @@ def _print_report(found: RecallReport, shared: Shared) -> None:
     say(f"{found.recalls:,} recalls in the last {found.days:g} days, and {found.labels:,} labels")
     for day, count in list(found.recalls_by_day.items())[-_DAYS_SHOWN:]:
         say(f"  {day}  {count:>7,}")
-    say(
-        f"Time taken: median {found.median_seconds * 1000:.1f} ms, 95% within {found.p95_seconds * 1000:.1f} ms"
-    )
+    median, p95 = found.median_seconds * 1000, found.p95_seconds * 1000
+    say(f"Time taken: median {median:.1f} ms, 95% within {p95:.1f} ms")
     say(f"Found nothing: {found.empty_share:.1%}. Found only weak matches: {found.weak_share:.1%}.")
     say("\nThe weakest queries, with their best scores:")
     for one in found.weakest:
