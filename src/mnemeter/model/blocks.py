@@ -21,6 +21,20 @@ _ESCAPED_TAG = re.compile(rf"&lt;(?=\s*+/?\s*+(?:{_NAMES})(?![\w-]))", re.IGNORE
 _ENDS = {name: re.compile(rf"</{name}>\s*") for name in OPENINGS}
 
 
+def element(names: str) -> re.Pattern[str]:
+    """Matches a whole element with one of these names, which are a pattern. A lone tag is no element."""
+    return re.compile(rf"<({names})>(?:[^<]++|<(?!/?(?:{names})>))*+</\1>")
+
+
+_REMINDER = element("system-reminder")
+
+
+def strip_reminders(text: str) -> str:
+    """`text` without what Claude Code adds to a turn. Text that has none comes back as it is."""
+    kept, found = _REMINDER.subn("", text)
+    return kept.strip() if found else text
+
+
 def block(tag: str, lines: Iterable[str], **attributes: str) -> str:
     named = "".join(f' {name}="{escape(" ".join(value.split()))}"' for name, value in attributes.items())
     body = "\n".join(_harmless(line, tag) for line in lines)

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from mnemeter.model import checks, limits
-from mnemeter.model.blocks import strip_blocks
+from mnemeter.model.blocks import strip_blocks, strip_reminders
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.former_messages import former_reading
 from mnemeter.model.message_parts import (
@@ -165,7 +165,7 @@ def _pieces(lines: list[Line], role: str) -> list[tuple[str, str]]:
             text = fit_result(text, limits.TEXT_BYTES)
         elif said_by == "assistant" and (reasoning := _OPEN_REASONING.match(text)):
             text = text[reasoning.end() :]
-        if (text := strip_blocks(text)).strip():
+        if (text := strip_blocks(strip_reminders(text))).strip():
             pieces.append((said_by, text))
     return pieces
 
