@@ -20,6 +20,7 @@ def isolate(patch, data_home):
     patch.setenv("XDG_DATA_HOME", str(data_home))
     patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(data_home))
     patch.delenv("OPENAI_API_KEY", raising=False)
+    patch.delenv("CLAUDE_PROJECT_DIR", raising=False)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -16,7 +16,6 @@ from mcp.client.streamable_http import streamable_http_client
 
 from mnemeter import Memory
 from mnemeter.integrations.mcp import answers
-from mnemeter.integrations.mcp.workspace import detect_project
 from mnemeter.server.app import create_app
 from mnemeter.server.auth.keys import create_key, revoke_key
 from mnemeter.server.running import serving
@@ -100,12 +99,6 @@ def test_the_project_follows_the_client(tmp_path, memory, source):
     asyncio.run(scenario())
     saved = {one.text: one.scope.project for one in memory.scope(project="my shop").list().items}
     assert saved == {"Here.": "my shop", "Everywhere.": None}
-
-
-def test_a_worktree_belongs_to_its_repository(tmp_path):
-    assert detect_project([], tmp_path) is None
-    (tmp_path / ".git").write_text(f"gitdir: {tmp_path}/shop/.git/worktrees/fix\n")
-    assert detect_project([], tmp_path) == "shop"
 
 
 def test_the_handshake_needs_no_encoder_and_stdout_is_protocol(tmp_path):

@@ -121,6 +121,7 @@ ARGUMENTS = {
         "predicate": marked("predicate"),
         "target_id": note(view),
     },
+    "set_repository": lambda _: {"repository": marked("repository")},
     "set_instructions": lambda view: {"text": marked("instructions")},
     "add_document": lambda view: {"name": f"{MARK}name", "text": marked("document")},
     "set_pruning": lambda view: {"below": 0.1},

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -58,7 +58,9 @@ class Shared:
     tenant: Annotated[str | None, typer.Option(help="The tenant. Left out: the default one.")] = None
     user: Annotated[str | None, typer.Option(help="The user. Left out: the default one.")] = None
     agent: Annotated[str | None, typer.Option(help="The agent. Left out: the default one.")] = None
-    project: Annotated[str | None, typer.Option(help="The project. Left out: no project.")] = None
+    project: Annotated[
+        str | None, typer.Option(help="The project, or auto for this repository's. Left out: no project.")
+    ] = None
     all_projects: Annotated[bool, typer.Option("--all-projects", help="Read from every project.")] = False
     max_sensitivity: Annotated[
         str | None,
@@ -74,6 +76,7 @@ class Shared:
     def open(self, *, create: bool = False, extractor: str | None = None) -> Iterator["Memory"]:
         """The store, narrowed to the scope that the options name."""
         import mnemeter
+        from mnemeter.integrations.workspace import AUTO, find_workspace, project_view
         from mnemeter.store.location import is_server, resolve_location
 
         scope: dict[str, Any] = given(**{name: getattr(self, name) for name in _SCOPE_FIELDS})
@@ -84,7 +87,25 @@ class Shared:
         if not create and not is_server(resolve_location(self.db)):
             require_store(self.db)
         with mnemeter.Memory(self.db, embedder=self.embedder, extractor=extractor) as memory:
-            yield memory.scope(**scope)
+            if self.project == AUTO:
+                owner = memory.scope(**given(tenant=self.tenant, user=self.user, agent=self.agent))
+                view = project_view(owner, find_workspace(Path.cwd()), writing=create)
+                yield view.scope(**given(max_sensitivity=self.max_sensitivity))
+            else:
+                yield memory.scope(**scope)
+
+    def with_project_named(self, *, writing: bool = False) -> "Shared":
+        """With the project that `auto` stands for, in a command that does not go through `open`."""
+        from mnemeter.api.hosting import view_of
+        from mnemeter.integrations.workspace import AUTO, find_workspace, project_name
+
+        if self.project != AUTO:
+            return self
+        try:
+            with self.open(create=writing) as memory:
+                return replace(self, project=view_of(memory).project)
+        except StoreError:  # there is no store yet, or the command itself will say what is wrong
+            return replace(self, project=project_name(find_workspace(Path.cwd()), {}))
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:

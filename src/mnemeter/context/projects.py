@@ -9,7 +9,7 @@ from mnemeter.model.scope import INSTRUCTIONS_LEVEL, View
 from mnemeter.store import properties, records
 from mnemeter.store.buckets import find_bucket, lock_bucket
 from mnemeter.store.clauses import at_most
-from mnemeter.store.properties import INSTRUCTIONS
+from mnemeter.store.properties import INSTRUCTIONS, REPOSITORY
 from mnemeter.write.masking import masked
 
 _MOST_BYTES = 8192
@@ -55,6 +55,29 @@ def projects(engine: Engine, view: View) -> list[str]:
         names = records.projects(session, bucket, at_most("sensitivity", view.max_level))
         if view.max_level >= INSTRUCTIONS_LEVEL:
             names.update(properties.numbers(session, bucket, INSTRUCTIONS))
+    return _within(view, names)
+
+
+def repositories(engine: Engine, view: View) -> dict[str, str]:
+    with engine.database.read() as session:
+        bucket = find_bucket(session, view.bucket) if view.max_level >= INSTRUCTIONS_LEVEL else None
+        owners = properties.documents(session, bucket, REPOSITORY) if bucket else {}
+    return {name: str(owners[name]) for name in _within(view, set(owners))}
+
+
+def set_repository(engine: Engine, view: View, repository: object, replacing: object) -> bool:
+    require_project(view, INSTRUCTIONS_LEVEL)
+    wanted = checks.text(repository, "repository", _MOST_BYTES)
+    expected = checks.string(replacing, "replacing", _MOST_BYTES)
+    with engine.database.write() as session:
+        bucket = lock_bucket(session, view.bucket)
+        _, owner = properties.read(session, bucket, REPOSITORY, view.project) or (0, wanted)
+        if free := owner in (wanted, expected):
+            properties.write(session, bucket, REPOSITORY, view.project, 0, wanted)
+    return free
+
+
+def _within(view: View, names: set[str]) -> list[str]:
     if view.project or view.project_only:  # any other view could narrow to each of them
         names &= {one.project for one in view.by_bucket()[view.bucket]}
     return sorted(names - {""})

@@ -1,6 +1,7 @@
 """Which store a location means."""
 
 import os
+import re
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,12 +13,14 @@ from mnemeter.store.postgres_url import is_postgres
 
 Location = str | os.PathLike[str] | None
 
+_VARIABLE = re.compile(r"\$\{[^{}]*\}|^\$[A-Za-z_][\w:]*|^%\w+%")
+
 
 def resolve_location(location: Location) -> str:
     """The argument, else `MNEMETER_DB`, else one file in the per-user data folder."""
     if location is None:
         if configured := os.environ.get("MNEMETER_DB"):
-            return configured
+            return _expanded(configured)
         from platformdirs import user_data_dir
 
         return str(Path(user_data_dir("mnemeter", appauthor=False)) / "memory.db")
@@ -26,7 +29,18 @@ def resolve_location(location: Location) -> str:
     path = os.fsdecode(location)
     if "\0" in path:
         raise InvalidInput("location holds a NUL character, which no path can; remove it.")
-    return path
+    return _expanded(path)
+
+
+def _expanded(location: str) -> str:
+    """A client's settings go through no shell, and `${HOME}` must not become a folder's name."""
+    variable = None if "://" in location else _VARIABLE.search(location)
+    if variable and not os.path.lexists(location):
+        raise InvalidInput(
+            f"The store's path holds {variable[0]}, which nothing has filled in. "
+            "Write the full path, or start it with ~ for your home folder."
+        )
+    return location
 
 
 def is_server(location: str) -> bool:

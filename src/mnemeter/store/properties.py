@@ -9,6 +9,7 @@ from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
 
 INSTRUCTIONS = "instructions"
+REPOSITORY = "repository"
 
 _UPSERT = (
     "INSERT INTO properties (bucket, name, project, number, document) VALUES (?, ?, ?, ?, ?) "
@@ -27,6 +28,14 @@ def numbers(session: Session, bucket: Bucket, name: str) -> dict[str, int]:
     """The number of every project that has this property."""
     sql = "SELECT project, number FROM properties WHERE bucket = ? AND name = ?"
     return dict(session.rows(sql, [bucket.id, name]))
+
+
+def documents(session: Session, bucket: Bucket, name: str) -> dict[str, Any]:
+    """The document of every project that has this property."""
+    rows = session.rows(
+        "SELECT project, document FROM properties WHERE bucket = ? AND name = ?", [bucket.id, name]
+    )
+    return {project: json.loads(document or "null") for project, document in rows}
 
 
 def write(

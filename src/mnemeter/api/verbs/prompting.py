@@ -32,6 +32,16 @@ class Projects(Verbs):
         """The names of the projects that this view is in, or could narrow to."""
         return project.projects(self._engine, self._view)
 
+    @reads
+    def repositories(self) -> dict[str, str]:
+        """For each project that belongs to a repository or folder, its address or path."""
+        return project.repositories(self._engine, self._view)
+
+    @writes
+    def set_repository(self, repository: str, *, replacing: str = "") -> bool:
+        """Give this project to a repository. False if one other than `replacing` has it."""
+        return project.set_repository(self._engine, self._view, repository, replacing)
+
     @writes
     def add_document(self, name: str, text: str, *, sensitivity: Sensitivity | str = "low") -> Document:
         """Put a text on this project's shelf. The same name replaces, and the same content is reused."""

@@ -243,6 +243,7 @@ def _require_replaceable(output: Path, force: bool) -> None:
 def _scope(shared: Shared) -> dict[str, str]:
     if shared.all_projects and shared.project:
         raise InvalidInput("Give --project or --all-projects, not both.")
+    shared = shared.with_project_named()
     names = ("tenant", "user", "agent", "project", "max_sensitivity")
     scope = {name: value for name in names if (value := getattr(shared, name)) is not None}
     if blank := [name for name, value in scope.items() if not value.strip()]:

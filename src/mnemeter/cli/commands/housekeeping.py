@@ -43,6 +43,7 @@ def import_files(
         raise InvalidInput("--all-projects only reads. Give --project, or neither.")
     if format is not None:
         checks.choice(format, "--format", ("csv", "json", "text"))
+    shared = shared.with_project_named(writing=not dry_run)
     scope = given(tenant=shared.tenant, user=shared.user, agent=shared.agent, project=shared.project)
     view = View().narrowed(**scope, **given(max_sensitivity=shared.max_sensitivity))
     settings = Settings(view, shared.timezone, format, text_column, sensitivity)

@@ -50,7 +50,7 @@ def ui(
     if is_server(resolve_location(options.db)):
         raise InvalidInput("A server has its own inspector; open /ui at its address in your browser.")
     with options.open():  # refuses a missing store or a bad scope before a browser opens
-        fragment = _fragment(options)
+        fragment = _fragment(options.with_project_named())
 
     def announce(line: str) -> None:
         url = f"{line.split()[-1]}/ui{fragment}"
@@ -91,8 +91,10 @@ def mcp(
         raise InvalidInput("MCP needs an extra; run: pip install 'mnemeter[mcp]'")
     from mnemeter.integrations.mcp.stdio import serve
     from mnemeter.model.scope import View
+    from mnemeter.store.location import resolve_location
 
-    # The store opens at the first call, but a wrong scope should stop the launch.
+    # The store opens at the first call, but a wrong scope or an unfilled path should stop the launch.
+    resolve_location(options.db)
     names = given(tenant=options.tenant, user=options.user, agent=options.agent, project=options.project)
     View().narrowed(**names, **given(max_sensitivity=options.max_sensitivity))
     if options.all_projects and options.project is not None:
@@ -178,6 +180,8 @@ def create(
     from mnemeter.server.auth.keys import create_key
 
     scopes = [_scope(text) for text in shared or ()]
+    if "auto" in (*(project or ()), *(scope.get("project") for scope in scopes)):
+        raise InvalidInput("A key needs the project's own name, not auto; `mnemeter projects` lists them.")
     with Shared(db=db).open(create=True) as memory:
         key, secret = create_key(
             memory,

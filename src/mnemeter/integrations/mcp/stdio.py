@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import anyio
 from anyio import to_thread
@@ -13,7 +15,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from mnemeter.api.memory import Memory
 from mnemeter.integrations.mcp.server import Grant, Request, build_server, checked_budget
-from mnemeter.integrations.mcp.workspace import detect_project
+from mnemeter.integrations.workspace import Workspace, client_folder, find_workspace, project_view
 
 Opener = Callable[[], AbstractContextManager[Memory]]
 
@@ -39,7 +41,9 @@ class _Session:
         self._open_store = open_store
         self._budget = budget
         self._undecided = auto_project
-        self._project: str | None = None
+        self._workspace: Workspace | None = None
+        self._by_chance = False
+        """The folder is only where the server was started, and is in no repository."""
         self._memory: Memory | None = None
         self._opening = threading.Lock()
 
@@ -47,21 +51,27 @@ class _Session:
         self, request: Request, params: types.CallToolRequestParams
     ) -> Grant | types.InputRequiredResult:
         if self._undecided:
-            roots = await _roots(request, params)
-            if roots is None:
-                return types.InputRequiredResult(input_requests={_ROOTS: types.ListRootsRequest()})
-            project = await to_thread.run_sync(detect_project, roots, Path.cwd())
+            if (folder := client_folder()) is None:
+                if (roots := await _roots(request, params)) is None:
+                    return types.InputRequiredResult(input_requests={_ROOTS: types.ListRootsRequest()})
+                local = (root.path for root in map(urlsplit, roots) if root.scheme == "file")
+                folder = next((Path(url2pathname(path)) for path in local), None)
+            workspace = await to_thread.run_sync(find_workspace, folder or Path.cwd())
             if self._undecided:  # a concurrent call may have decided meanwhile
-                self._project, self._undecided = project, False
+                self._workspace, self._undecided = workspace, False
+                self._by_chance = folder is None and not workspace.is_repository
         return self._view, self._budget
 
     def _view(self, verb: str, *, all_projects: bool = False) -> Memory:
         with self._opening:
             if self._memory is None:
                 self._memory = self._open_store()
-        if all_projects or self._project is None:
-            return self._memory
-        return self._memory.scope(project=self._project)
+        memory, workspace = self._memory, self._workspace
+        if all_projects or workspace is None:
+            return memory
+        if self._by_chance and workspace.identity not in memory.repositories().values():
+            return memory
+        return project_view(memory, workspace, writing=verb == "remember")
 
 
 async def _roots(request: Request, params: types.CallToolRequestParams) -> list[str] | None:
