@@ -14,11 +14,24 @@ from mnemeter.model.scope import View
 from mnemeter.recall.ranking.ranker import shipped
 from mnemeter.store import totals
 from mnemeter.store.database import Database
-from mnemeter.store.location import Location, require_postgres_driver, resolve_location, temporary_postgres
+from mnemeter.store.location import (
+    Location,
+    is_server,
+    require_postgres_driver,
+    resolve_location,
+    temporary_postgres,
+)
 from mnemeter.store.postgres_url import is_postgres
 from mnemeter.store.settings import read_settings
 
-__all__ = ["Location", "is_postgres", "require_postgres_driver", "resolve_location", "temporary_postgres"]
+__all__ = [
+    "Location",
+    "is_postgres",
+    "is_server",
+    "require_postgres_driver",
+    "resolve_location",
+    "temporary_postgres",
+]
 
 _Store = TypeVar("_Store", bound=Scoped)
 

@@ -8,6 +8,7 @@ the store kept. So the harness's frozen copies come through here. It is not publ
 from __future__ import annotations
 
 import hashlib
+import json
 from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -18,14 +19,17 @@ from typing import Protocol
 
 from mnemeter.api.memory import Memory
 from mnemeter.embedding import Encoder, load_encoder
+from mnemeter.model.errors import InvalidInput
 from mnemeter.model.scope import BucketName, level
 from mnemeter.model.times import to_micros
+from mnemeter.recall.ranking import tuned
 from mnemeter.store import records, status, tables
 from mnemeter.store.buckets import find_bucket, grow_bucket, lock_bucket
 from mnemeter.store.clauses import equal
 from mnemeter.store.passages import PARTS, Passage
 from mnemeter.store.rows import Row
 from mnemeter.store.settings import read_settings
+from mnemeter.store.tenants import read_tenant, set_tenant
 from mnemeter.store.trail import audit
 from mnemeter.write.indexing import encode_rows, store_rows
 
@@ -53,6 +57,8 @@ class Stored:
     """Each passage's vector, token signs and statements, in Base64."""
     seal: str = field(default="", compare=False)
     """A hash of the vectors with their text and embedder. They are used only while it fits."""
+    tuning: str | None = None
+    """The tenant's tuned ranker, from `read_tuning`. One memory of a haystack carries it for all."""
 
 
 class Item(Protocol):
@@ -107,8 +113,34 @@ def read_states(
     }
 
 
+def read_tuning(memory: Memory, tenant: str) -> str | None:
+    """With its embedder as a hash, as an endpoint's address may be private."""
+    with memory._engine.database.read() as session:
+        tuning = read_tenant(session, tenant).tuning
+    if tuning is None:
+        return None
+    kept = json.loads(tuning)
+    return json.dumps(kept | {"embedder": _hashed(kept["embedder"])})
+
+
+def _restored_tuning(tuning: str, embedder: str) -> str:
+    """With another embedder it is set aside, as it would be in the store."""
+    try:
+        kept = json.loads(tuning)
+        if kept["embedder"] == _hashed(embedder):
+            tuning = json.dumps(kept | {"embedder": embedder})
+        tuned.models(tuning, embedder)
+    except (ValueError, LookupError, TypeError):
+        raise InvalidInput("The tuned ranker in this file is damaged. Freeze the store again.") from None
+    return tuning
+
+
+def _hashed(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
 def _seal(row: Row, vectors: _Vectors, embedder: str | None) -> str:
-    return hashlib.sha256(ascii((embedder, row.speaker, row.text, vectors)).encode()).hexdigest()[:16]
+    return _hashed((embedder, row.speaker, row.text, vectors))
 
 
 def _state(row: Row, vectors: _Vectors, embedder: str | None, verdict: status.Verdict | None) -> Stored:
@@ -142,6 +174,8 @@ def restore(memory: Memory, items: Sequence[Item]) -> dict[str, str]:
     unbroken = groupby(range(len(rows)), lambda place: rows[place].seq - place)
     runs = [list(places) for _, places in unbroken]
     with engine.database.write() as session:
+        for tuning in (stored.tuning for stored, _ in kept if stored.tuning):
+            set_tenant(session, memory._view.tenant, tuning=_restored_tuning(tuning, encoder.name))
         bucket = lock_bucket(session, memory._view.bucket)
         for places in runs:
             run = slice(places[0], places[-1] + 1)

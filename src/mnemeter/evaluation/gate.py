@@ -13,6 +13,7 @@ from mnemeter.evaluation.run.outcome import BUDGETS, OWN_K
 from mnemeter.evaluation.scoring.measures import MEASURES
 from mnemeter.evaluation.scoring.regression import Baseline
 from mnemeter.evaluation.scoring.score_columns import Document, systems_under_test
+from mnemeter.evaluation.scoring.shared_questions import rows_of_dataset
 from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.model.errors import InvalidInput
 
@@ -56,9 +57,11 @@ class Gate:
 
     def check_before(self, dataset: Dataset, systems: Sequence[SystemSpec], ks: Sequence[int]) -> None:
         """Refuse a gate that could not be judged, before a run is spent on it."""
-        self._check(dataset.sha256, [spec.name for spec in systems if not spec.baseline], ks)
+        self._check([spec.name for spec in systems if not spec.baseline], ks)
+        if self.baseline:
+            self.baseline.overlap(dataset.sha256, rows_of_dataset(dataset))
 
-    def _check(self, sha256: str, tested: Sequence[str], ks: Sequence[int]) -> None:
+    def _check(self, tested: Sequence[str], ks: Sequence[int]) -> None:
         if self and not tested:
             raise InvalidInput(
                 "A gate judges the system under test, and only baselines were chosen. "
@@ -69,13 +72,13 @@ class Gate:
             if measure != "budget_recall" and cutoff not in (OWN_K, *map(str, ks)):
                 raise InvalidInput(f"--min {metric} is not measured at -k {list(ks)}. Add {cutoff} to -k.")
         if self.baseline:
-            self.baseline.check(sha256, tested, ks)
+            self.baseline.check(tested, ks)
 
     def judge(self, document: Document) -> Document:
         """`passed`, a line for people about each check, and the checks themselves."""
         tested = {name: system for name, system in document["systems"].items() if not system["baseline"]}
         ks = [int(label) for label in document["configuration"]["cutoffs"] if label != OWN_K]
-        self._check(document["dataset"]["sha256"], list(tested), ks)
+        self._check(list(tested), ks)
         checks = [
             {"kind": "failure", "system": name, "passed": False, "text": "did not finish"}
             for name, system in tested.items()

@@ -3,6 +3,7 @@
 import json
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import combinations
 
 import pytest
 
@@ -161,3 +162,28 @@ def test_a_frozen_file_can_be_edited(freeze):
     frozen.write_text("\n".join([header, *lines]).replace('"previous": 0', '"previous": 99'))
     with pytest.raises(InvalidInput, match="freeze the store again"):
         load_dataset(frozen)
+
+
+@pytest.mark.slow
+def test_the_tuned_ranker_comes_along(tmp_path):
+    db, gold, frozen = tmp_path / "live.db", tmp_path / "gold.json", tmp_path / "frozen.jsonl"
+    rows = []
+    with Memory(db, embedder="hashing") as memory:
+        shop = memory.scope(tenant="shop")
+        for a, b in list(combinations(WORDS, 2))[:30]:
+            shop.add_messages([{"role": "user", "content": f"The {a} and the {b} are late."}], thread=a + b)
+            said = {"role": "assistant", "content": f"I will see to the {a} and the {b} as soon as I can."}
+            (reply,) = shop.add_messages([said], thread=b + a)
+            rows.append({"query": f"Is {a} or {b} late?", "should_return": [reply.id], "tenant": "shop"})
+        gold.write_text(json.dumps(rows))
+        untuned = replies(gold, db)
+        for row in rows:
+            shop.feedback(row["query"], helpful=row["should_return"])
+        assert shop.tune().adopted
+    with open_store(db) as store:
+        frozen.write_bytes(snapshot_of(store, gold, {}, "UTC").content)
+    assert replies(frozen) == replies(gold, db) != untuned
+    assert replies(frozen, embedder="none")
+    frozen.write_text(frozen.read_text().replace("calibration", "lost"))
+    with open_source(frozen) as source:
+        assert "damaged" in evaluate(source.dataset, source.systems(["mnemeter"], None)).failures["mnemeter"]

@@ -48,6 +48,9 @@ def run_eval(
         str | None,
         typer.Option(envvar="MNEMETER_EMBEDDER", help="The embedder for mnemeter, vector and the rivals."),
     ] = None,
+    min_score: Annotated[
+        float | None, typer.Option(help="A score floor, from 0 to 1: mnemeter returns no hit below it.")
+    ] = None,
     runs: Annotated[int, typer.Option(metavar="N", help="Repeat on fresh stores, to show the variance.")] = 1,
     fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume an interrupted run.")] = False,
     minimums: Annotated[
@@ -67,7 +70,8 @@ def run_eval(
         str | None,
         typer.Option(
             metavar="LOCATION",
-            help="The live store that the gold list labels, or a PostgreSQL database to run a data set in.",
+            help="The store or server that the gold list labels, or a PostgreSQL database to run a data "
+            "set in.",
         ),
     ] = None,
     tenant: Annotated[str | None, typer.Option(help=_FOR_ROWS.format("tenant"))] = None,
@@ -88,6 +92,7 @@ def run_eval(
     from mnemeter.evaluation.gate import Gate
     from mnemeter.evaluation.report import prepare_folder, write_report
     from mnemeter.evaluation.run.checkpoints import Checkpoints
+    from mnemeter.evaluation.run.floor import with_floor
     from mnemeter.evaluation.run.naming import open_source
 
     ks = _parse_ks(k)
@@ -98,7 +103,7 @@ def run_eval(
         redirect_stdout(sys.stderr),  # what an adapter prints is not part of the result
         open_source(dataset, db=db, scope=scope, timezone=timezone, audit=audit) as source,
     ):
-        systems = source.systems(system or (), embedder)
+        systems = with_floor(source.systems(system or (), embedder), min_score)
         gate.check_before(source.dataset, systems, ks)
         prepare_folder(output_dir)
         with progress_of("questions") as progress:
@@ -204,12 +209,13 @@ def label(
 @shared_options
 def freeze(
     shared: Shared,
-    gold: Annotated[Path, typer.Argument(help="The gold list: JSON, JSONL or CSV.")],
+    gold: Annotated[Path, typer.Argument(help="The gold list: JSON, JSONL, CSV or GOLD = [...].")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The data set file to write.")],
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier frozen file.")] = False,
 ) -> None:
     """Write a store's memories and their gold list as one data set file, for CI."""
     from mnemeter.evaluation.gold.live import open_store
+    from mnemeter.evaluation.gold.snapshot import SERVED_COPY
     from mnemeter.evaluation.run.naming import snapshot_of
     from mnemeter.files.text import replacing
 
@@ -217,6 +223,8 @@ def freeze(
         _require_replaceable(output, force)
     with open_store(shared.db) as store:
         snapshot = snapshot_of(store, gold, _scope(shared), shared.timezone)
+    if store.served:
+        note(f"Warning: {SERVED_COPY}")
     with replacing(output) as file:
         file.write(snapshot.content)
     survey = snapshot.dataset.survey()

@@ -94,6 +94,8 @@ class _Question(_Entry):
 
 class _Store(_StrictLine):
     embedder: Blankable = None
+    tunings: dict[str, str] = Field(default_factory=dict)
+    """By haystack."""
 
 
 class _Stored(_Entry):
@@ -145,7 +147,8 @@ def sha256_of_data(content: bytes) -> str:
 def from_rows(rows: Iterable[tuple[str, Json]], name: str, sha256: str) -> Dataset:
     lines = [(place, _validate(place, row)) for place, row in rows]
     header = next((line for _, line in lines if isinstance(line, _Header)), _Header(type="dataset"))
-    haystacks = _haystacks([(place, line) for place, line in lines if isinstance(line, _Entry)])
+    tunings = dict(pair for _, line in lines if isinstance(line, _Store) for pair in line.tunings.items())
+    haystacks = _haystacks([(place, line) for place, line in lines if isinstance(line, _Entry)], tunings)
     if haystacks:  # counts for the whole file, which a survey adds up over haystacks
         haystacks[0] = replace(haystacks[0], label_counts=header.label_counts)
     name = header.name or name
@@ -160,7 +163,7 @@ def _validate(place: str, row: Json) -> Line:
         return _LINES[row["type"]].model_validate(row)
 
 
-def _haystacks(entries: list[tuple[str, _Entry]]) -> list[Haystack]:
+def _haystacks(entries: list[tuple[str, _Entry]], tunings: dict[str, str]) -> list[Haystack]:
     builders: dict[str, HaystackBuilder] = {}
     seen: set[str] = set()
     states: dict[tuple[str | None, str], Stored] = {}
@@ -174,7 +177,10 @@ def _haystacks(entries: list[tuple[str, _Entry]]) -> list[Haystack]:
         builder = builders.setdefault(name, HaystackBuilder(name))
         with located(place):
             if isinstance(entry, _Memory):
-                builder.add_item(entry.item(states.get((entry.haystack, entry.id))))
+                state = states.get((entry.haystack, entry.id))
+                if state and name in tunings:
+                    state = replace(state, tuning=tunings.pop(name))
+                builder.add_item(entry.item(state))
             elif isinstance(entry, _Question):
                 claim_question_id(entry.id, seen)
                 builder.add_question(entry.question())

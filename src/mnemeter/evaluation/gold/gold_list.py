@@ -1,4 +1,4 @@
-"""A gold list: queries and the ids of the memories that they should return, in JSON, JSONL or CSV."""
+"""A gold list: queries and the ids of the memories that they should return, in JSON, CSV or Python."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from pydantic import BaseModel, BeforeValidator, PositiveInt
 from mnemeter.evaluation.datasets.builder import claim_question_id
 from mnemeter.evaluation.datasets.dataset import Question, Trust
 from mnemeter.evaluation.datasets.json_files import Filled, Line, Names, Sensitivity, located
+from mnemeter.evaluation.gold.python_list import is_python_list, python_rows
 from mnemeter.files.objects import Json, Row, folded
 from mnemeter.files.spelled_times import parse_stamp, parse_zone
 from mnemeter.files.spreadsheets import find_header, is_json, read_rows
@@ -60,6 +61,7 @@ class Fields(BaseModel):
     category: str | None = None
     k: PositiveInt | None = None
     labelled_by: str | None = None
+    made_from: str | None = None
 
     @property
     def bucket(self) -> BucketName:
@@ -81,7 +83,7 @@ class Entry:
 
 def read_gold(path: Path, scope: Mapping[str, str], timezone: str) -> list[Entry]:
     """`scope` fills in what a row leaves out."""
-    rows = read_rows(read_text(path), path, _QUERY_COLUMNS, _WRAPPERS)
+    rows = _rows(read_text(path), path)
     entries = _entries(rows, scope, timezone)
     for (place, row), entry in zip(rows, entries, strict=True):
         # A short CSV row or a misspelt field must not pass for "nothing should be returned".
@@ -98,8 +100,8 @@ def read_gold(path: Path, scope: Mapping[str, str], timezone: str) -> list[Entry
 def read_queries(path: Path, scope: Mapping[str, str], timezone: str) -> list[Entry]:
     """A gold list that needs no labels, or plain text with one query a line."""
     text = read_text(path)
-    if is_json(text) or find_header(text, _QUERY_COLUMNS):
-        return _entries(read_rows(text, path, _QUERY_COLUMNS, _WRAPPERS), scope, timezone)
+    if is_json(text) or is_python_list(text) or find_header(text, _QUERY_COLUMNS):
+        return _entries(_rows(text, path), scope, timezone)
     lines = enumerate(text.splitlines(), 1)
     rows = [(f"{path}, line {number}", {"query": line}) for number, line in lines if line.strip()]
     return _entries(rows, scope, timezone)
@@ -110,6 +112,12 @@ def looks_like_gold(path: Path) -> bool:
         return bool(read_gold(path, {}, "UTC"))
     except InvalidInput:
         return False
+
+
+def _rows(text: str, path: Path) -> list[Row]:
+    if is_python_list(text) and not is_json(text):
+        return list(python_rows(text, path))
+    return read_rows(text, path, _QUERY_COLUMNS, _WRAPPERS)
 
 
 def _entries(rows: Iterable[Row], scope: Mapping[str, str], timezone: str) -> list[Entry]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from mnemeter import ALL, Hit, Memory, Record
-from mnemeter.api.hosting import Location, embedder_of, resolve_location
-from mnemeter.api.stored_state import Stored, read_states
+from mnemeter.api.hosting import Location, embedder_of, is_server, resolve_location
+from mnemeter.api.stored_state import Stored, read_states, read_tuning
 from mnemeter.evaluation.datasets.dataset import Dataset, Item, Query
 from mnemeter.evaluation.gold.gold_list import BUCKET_FIELDS
 from mnemeter.evaluation.systems.protocol import SystemSpec
@@ -22,10 +22,15 @@ from mnemeter.model.scope import BucketName
 
 
 class LiveStore:
+    """A server gives only what its verbs do: no embedder, states or tuning, and it keeps its own time."""
+
     def __init__(self, location: str) -> None:
         self._asked_at: datetime | None = None
-        self._memory = Memory(
-            location, clock=lambda: self._asked_at or datetime.now(UTC), count_recalls=False
+        self.served = is_server(location)
+        self._memory = (
+            Memory(location)
+            if self.served
+            else Memory(location, clock=lambda: self._asked_at or datetime.now(UTC), count_recalls=False)
         )
         self._records: dict[BucketName, dict[str, Record]] = {}
         self._homes: dict[str, BucketName] = {}
@@ -37,11 +42,14 @@ class LiveStore:
     @property
     def embedder(self) -> str | None:
         """Without an endpoint's address, which may be private."""
-        name = embedder_of(self._memory)
+        name = None if self.served else embedder_of(self._memory)
         return name.partition("@")[0] if name and name.startswith(ENDPOINT_PREFIX) else name
 
     def states(self, bucket: BucketName, *, vectors: bool) -> dict[str, Stored]:
-        return read_states(self._memory, bucket, self.records(bucket), vectors=vectors)
+        return {} if self.served else read_states(self._memory, bucket, self.records(bucket), vectors=vectors)
+
+    def tuning(self, bucket: BucketName) -> str | None:
+        return None if self.served else read_tuning(self._memory, bucket[0])
 
     def records(self, bucket: BucketName) -> dict[str, Record]:
         """Current records by id, first written first. Read once, so that every system gets the same."""
@@ -71,7 +79,7 @@ class LiveStore:
             return None
         return next((records[version.id] for version in reversed(versions) if version.id in records), None)
 
-    def recall(self, known_id: str, query: Query, k: int) -> list[Hit]:
+    def recall(self, known_id: str, query: Query, k: int, min_score: float | None = None) -> list[Hit]:
         """Ask the bucket that holds `known_id`, as it stood when `records` read it.
 
         The time of asking must not decide what is in force, or this would search other memories than a copy.
@@ -82,7 +90,7 @@ class LiveStore:
         self._asked_at, depth = query.asked_at, min(k, limits.K)
         try:
             while True:
-                hits = view.recall(query.text, k=depth, as_of=self._read_at[bucket])
+                hits = view.recall(query.text, k=depth, as_of=self._read_at[bucket], min_score=min_score)
                 found = [hit for hit in hits if hit.id in self._records[bucket]]
                 if len(found) >= k or len(hits) < depth or depth == limits.K:
                     return found[:k]
@@ -107,6 +115,8 @@ class LiveStore:
 
 
 class _LiveSystem:
+    min_score: float | None = None
+
     def __init__(self, store: LiveStore, record_ids: dict[str, str]) -> None:
         self._store = store
         self._record_ids = record_ids
@@ -128,7 +138,7 @@ class _LiveSystem:
         if not self._item_ids:
             return []
         timed = replace(query, asked_at=query.asked_at or self._after_the_last)
-        self._hits = self._store.recall(next(iter(self._item_ids)), timed, k)
+        self._hits = self._store.recall(next(iter(self._item_ids)), timed, k, self.min_score)
         return [self._item_ids[hit.id] for hit in self._hits]
 
     def top_score(self) -> float:

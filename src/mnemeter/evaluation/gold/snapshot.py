@@ -14,11 +14,16 @@ from mnemeter.evaluation.datasets.builder import DROPPED, LEFT_OUT
 from mnemeter.evaluation.datasets.dataset import Dataset, Item
 from mnemeter.evaluation.gold.gold_list import BUCKET_FIELDS, Entry
 from mnemeter.evaluation.gold.live import LiveStore
+from mnemeter.evaluation.gold.origins import describe_origins
 from mnemeter.files.objects import Json
 from mnemeter.model.record import plain
 from mnemeter.model.scope import BucketName
 
 FOLLOWED = "labels followed to a later revision"
+SERVED_COPY = (
+    "A server gives out its memories, but not its embedder, vectors, salience or tuned ranker, so the copy "
+    "may rank differently. For an exact copy, give --db the database itself."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +50,8 @@ def take_snapshot(store: LiveStore, entries: Sequence[Entry], name: str, *, vect
             counts[LEFT_OUT] += 1
         else:
             questions.append(_question_row(entry, filter(None, found.values())))
-    labellers = sorted({entry.fields.labelled_by or "not stated in the file" for entry in entries})
-    header = {"type": "dataset", "labelled_by": ", ".join(labellers), "label_counts": dict(+counts)}
+    labelled_by = describe_origins([entry.fields for entry in entries])
+    header = {"type": "dataset", "labelled_by": labelled_by, "label_counts": dict(+counts)}
     buckets = dict.fromkeys(entry.fields.bucket for entry in entries)
     memories = [
         _memory_row(bucket, record) for bucket in buckets for record in store.records(bucket).values()
@@ -56,7 +61,8 @@ def take_snapshot(store: LiveStore, entries: Sequence[Entry], name: str, *, vect
         for bucket in buckets
         for id, state in store.states(bucket, vectors=vectors).items()
     ]
-    about_store = {"type": "store", "embedder": store.embedder}
+    tunings = {haystack_name(bucket): tuning for bucket in buckets if (tuning := store.tuning(bucket))}
+    about_store = {"type": "store", "embedder": store.embedder, "tunings": tunings or None}
     rows = [_filled(row) for row in (header, *memories, *questions, about_store, *states)]
     content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
     placed = ((f"{name}, {row['type']} {row.get('id', '')}", row) for row in rows)
@@ -93,7 +99,7 @@ def _question_row(entry: Entry, record_ids: Iterable[str]) -> Json:
     return {
         "type": "question",
         "haystack": haystack_name(entry.fields.bucket),
-        **entry.fields.model_dump(exclude={*BUCKET_FIELDS, "labelled_by"}),
+        **entry.fields.model_dump(exclude={*BUCKET_FIELDS, "labelled_by", "made_from"}),
         "id": entry.id,
         "should_return": sorted(set(record_ids)),
     }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mnemeter.evaluation.datasets.dataset import Dataset, Haystack
 from mnemeter.evaluation.run.outcome import Cutoffs, Retrieval, SystemResult
 from mnemeter.evaluation.scoring.score_columns import Document
+from mnemeter.evaluation.scoring.shared_questions import query_hash
 from mnemeter.text.tokens import estimate_tokens
 
 _EXCERPT = 300
@@ -83,6 +84,7 @@ def question_rows(result: SystemResult, contents: Mapping[str, Contents], cutoff
         further = _further_metrics(retrieval, contents[retrieval.haystack], cutoffs, result.spec.uncut)
         rows[question.id] = {
             "haystack": retrieval.haystack,
+            "query_hash": query_hash(question.query),
             "category": question.category,
             "expected": sorted(question.relevant),
             "stale": sorted(question.stale),

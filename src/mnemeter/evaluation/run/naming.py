@@ -15,7 +15,8 @@ from mnemeter.evaluation.datasets.dataset import Dataset
 from mnemeter.evaluation.datasets.download import locomo_file
 from mnemeter.evaluation.gold.gold_list import looks_like_gold, read_gold
 from mnemeter.evaluation.gold.live import LiveStore, open_store
-from mnemeter.evaluation.gold.snapshot import Snapshot, take_snapshot
+from mnemeter.evaluation.gold.origins import none_warning
+from mnemeter.evaluation.gold.snapshot import SERVED_COPY, Snapshot, take_snapshot
 from mnemeter.evaluation.systems import SystemSpec, resolve_systems
 from mnemeter.evaluation.systems.disposable import disposables_in
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX
@@ -54,10 +55,12 @@ def open_source(
     scope: Mapping[str, str] | None = None,
     timezone: str = "UTC",
     audit: Path | None = None,
+    copy: bool = False,
 ) -> Iterator[Source]:
     """With `db`, `dataset` is a gold list, and `scope` and `timezone` fill in what its rows leave out.
 
     A self-contained data set with a PostgreSQL `db` runs there instead, in schemas that are removed after.
+    With `copy`, `mnemeter` is a frozen copy of the store, which may be written to.
     """
     scope = {name: value for name, value in (scope or {}).items() if value is not None}
     if db is None:
@@ -76,8 +79,21 @@ def open_source(
     if audit is not None:
         raise InvalidInput("--audit corrects LoCoMo's labels, not a gold list. Leave it out.")
     with open_store(db) as store:
-        snapshot = snapshot_of(store, Path(dataset).expanduser(), scope, timezone, vectors=False)
-        yield Source(snapshot.dataset, store)
+        snapshot = snapshot_of(store, Path(dataset).expanduser(), scope, timezone, vectors=copy)
+        if store.served:
+            _warn_of_server(snapshot.dataset, copy)
+        yield Source(snapshot.dataset, None if copy else store)
+
+
+def _warn_of_server(dataset: Dataset, copy: bool) -> None:
+    if copy:
+        _log.warning("%s", SERVED_COPY)
+    elif timed := sum(bool(one.asked_at) for haystack in dataset.haystacks() for one in haystack.questions):
+        _log.warning(
+            "A server keeps its own time, so it ignores the asked_at of %d of the queries. "
+            "To place words like 'last week', give --db the database itself.",
+            timed,
+        )
 
 
 def snapshot_of(
@@ -95,6 +111,8 @@ def snapshot_of(
         _log.warning("%s", sentence)
     if (more := len(snapshot.unmatched) - _UNMATCHED_SHOWN) > 0:
         _log.warning("%d more labels match nothing.", more)
+    if unanswered := sum(not entry.fields.should_return for entry in entries):
+        _log.warning("%s", none_warning(unanswered, len(entries)))
     return snapshot
 
 

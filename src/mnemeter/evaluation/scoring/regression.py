@@ -1,8 +1,8 @@
-"""Compare a run with an earlier report, question by question."""
+"""Compare a run with an earlier report, on the questions that they share."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from mnemeter.evaluation.datasets.json_files import read_json
 from mnemeter.evaluation.run.outcome import OWN_K
 from mnemeter.evaluation.scoring.measures import BUDGET_METRIC
 from mnemeter.evaluation.scoring.score_columns import Document, pair, scored_systems, systems_under_test
+from mnemeter.evaluation.scoring.shared_questions import Overlap, overlap, rows_of_report
 from mnemeter.evaluation.scoring.statistics import ALPHA, PairedTest, detectable_drop, holm, paired_test
 from mnemeter.model.errors import InvalidInput
 
@@ -34,12 +35,16 @@ class Baseline:
             raise InvalidInput(f"{path} is not a report. Give --baseline a report.json from mnemeter eval.")
         return cls(path, report, max_drop)
 
-    def check(self, sha256: str, tested: Sequence[str], ks: Sequence[int]) -> None:
-        if (earlier := self.report["dataset"]["sha256"]) != sha256:
+    def overlap(self, sha256: str, rows: Mapping[str, Document]) -> Overlap:
+        found = overlap(rows, rows_of_report(self.report), same_data=self._is_on(sha256))
+        if not found.pairs:
             raise InvalidInput(
-                f"{self.path} is a report on other data (SHA-256 {earlier[:12]}, now {sha256[:12]}). "
-                "Make a new baseline on this data."
+                f"{self.path} is a report on other data: no question in it has the same words, scope and "
+                "labels as one of these. Make a new baseline on this data."
             )
+        return found
+
+    def check(self, tested: Sequence[str], ks: Sequence[int]) -> None:
         if not self._shared(ks):
             cutoffs = ",".join(label for label in self.report["configuration"]["cutoffs"] if label != OWN_K)
             raise InvalidInput(f"{self.path} shares no cut-off with this run. Use -k {cutoffs}.")
@@ -47,7 +52,11 @@ class Baseline:
             self._counterpart(name, tested)
 
     def compare(self, document: Document, tested: Sequence[str], ks: Sequence[int]) -> list[Document]:
-        columns = dict(self._columns(document, tested, ks))
+        if not systems_under_test(document):
+            return []
+        sha256 = document["dataset"]["sha256"]
+        shared = self.overlap(sha256, rows_of_report(document))
+        columns = dict(self._columns(document, tested, ks, shared.pairs))
         tests = [paired_test(*column) for column in columns.values()]
         ps, checks = holm([test.p for test in tests]), []
         for ((name, metric), column), test, p in zip(columns.items(), tests, ps, strict=True):
@@ -65,7 +74,24 @@ class Baseline:
             found = {"low": test.interval.low, "high": test.interval.high, "p": p}
             verdict = {"passed": not fault, "weak": bool(doubt), "text": text}
             checks.append({**about, **found, "detectable_drop": detectable, **verdict})
-        return checks
+        return checks if self._is_on(sha256) else [self._what_changed(document, shared), *checks]
+
+    def _is_on(self, sha256: str) -> bool:
+        return bool(self.report["dataset"]["sha256"] == sha256)
+
+    def _what_changed(self, document: Document, shared: Overlap) -> Document:
+        """A question whose memory was lost leaves the comparison, and must not do so unseen."""
+        counts = {"new": shared.new, "relabelled": shared.relabelled, "no longer scored": shared.gone}
+        left_out = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        before, now = (report["dataset"]["items"] for report in (self.report, document))
+        text = (
+            f"changed since the baseline (memories: {before:,}, now {now:,}); "
+            f"questions compared: {len(shared.pairs):,}{left_out and f'; not compared: {left_out}'}"
+        )
+        lost = shared.relabelled + shared.gone
+        found = {"shared": len(shared.pairs), "new": shared.new, "relabelled": shared.relabelled}
+        verdict = {"passed": True, "weak": lost > LARGE_DROP * (lost + len(shared.pairs)), "text": text}
+        return {"kind": "overlap", "system": "data", **found, "gone": shared.gone, **verdict}
 
     def _fault(self, test: PairedTest, p: float) -> str:
         drop = round(-test.difference, 9)
@@ -88,19 +114,19 @@ class Baseline:
         return ""
 
     def _columns(
-        self, document: Document, tested: Sequence[str], ks: Sequence[int]
+        self, document: Document, tested: Sequence[str], ks: Sequence[int], pairs: Mapping[str, str]
     ) -> Iterator[tuple[tuple[str, str], tuple[list[float], list[float], list[str]]]]:
         for name, system in systems_under_test(document).items():
             earlier = self._counterpart(name, tested)
             metrics = [f"{measure}@{k}" for k in self._shared(ks) for measure in _MEASURES]
             if system["rewrites"] or earlier.get("rewrites"):
                 metrics = [BUDGET_METRIC]
-            rows = earlier["questions"]
-            if rows.keys() != system["questions"].keys() or any(
-                metric not in row["metrics"] for row in rows.values() for metric in metrics
-            ):
+            now = {id: system["questions"][id] for id in pairs}
+            before = {id: earlier["questions"].get(then, {"metrics": {}}) for id, then in pairs.items()}
+            if any(metric not in row["metrics"] for row in before.values() for metric in metrics):
                 raise InvalidInput(f"{self.path} scored other questions or metrics. Make a new baseline.")
-            yield from (((name, metric), pair(system, earlier, metric)) for metric in metrics)
+            for metric in metrics:
+                yield (name, metric), pair({"questions": now}, {"questions": before}, metric)
 
     def _shared(self, ks: Sequence[int]) -> list[int]:
         return [k for k in sorted(set(ks)) if str(k) in self.report["configuration"]["cutoffs"]]
@@ -125,6 +151,12 @@ def _is_report(report: Document) -> bool:
     try:
         return (
             isinstance(report["dataset"]["sha256"], str)
+            and isinstance(report["dataset"]["items"], int)
+            and all(
+                isinstance(part, str)
+                for row in rows_of_report(report).values()
+                for part in (row["haystack"], row["query_hash"] or "", *row["expected"])
+            )
             and all(isinstance(label, str) for label in report["configuration"]["cutoffs"])
             and all("baseline" in system for system in report["systems"].values())
             and all(

@@ -26,6 +26,8 @@ def _destination(item: Item) -> tuple[str | None, str | None, str]:
 
 
 class Mnemeter:
+    min_score: float | None = None
+
     def __init__(self, embedder: str | None = None) -> None:
         self._now = self._end = _UNDATED
         self._opened = ExitStack()
@@ -56,7 +58,9 @@ class Mnemeter:
     def hits(self, query: Query, k: int) -> list[tuple[Hit, list[str]]]:
         """Each hit, with the items that it stands for."""
         k = min(k, limits.K)  # the harness asks for extra, to make up for hidden items
-        hits = self._asking(query).recall(query.text, k=k, types=query.trust.types or None)
+        hits = self._asking(query).recall(
+            query.text, k=k, types=query.trust.types or None, min_score=self.min_score
+        )
         self._top_score = hits[0].score if hits else 0.0
         return [(hit, self._item_ids[hit.id]) for hit in hits]
 
@@ -64,6 +68,16 @@ class Mnemeter:
         """The prompt blocks for a query, with the items that they hold."""
         context = self._asking(query).load_context(query.text, budget=budget)
         return context, {item_id for id in context.ids for item_id in self._item_ids[id]}
+
+    def feedback(self, query: Query, helpful: Sequence[str], unhelpful: Sequence[str]) -> None:
+        good, shown = (
+            {id for id, item_ids in self._item_ids.items() if not wanted.isdisjoint(item_ids)}
+            for wanted in ({*helpful}, {*helpful, *unhelpful})
+        )
+        self._asking(query).feedback(query.text, helpful=sorted(good), unhelpful=sorted(shown - good))
+
+    def tune(self) -> bool:
+        return self._memory.tune().adopted
 
     def top_score(self) -> float:
         return self._top_score
