@@ -70,7 +70,10 @@ def test_it_installs_outside_the_checkout_and_runs_the_main_job(source, programs
     assert not [package for package in packages if "torch" in package["name"].lower()]
 
     run(programs / "mnemeter", "eval", "-k", "10", "--output-dir", "out", cwd=tmp_path)
-    systems = json.loads((tmp_path / "out/report.json").read_text("utf-8"))["systems"]
+    report = json.loads((tmp_path / "out/report.json").read_text("utf-8"))
+    built_from = run("git", "rev-parse", "HEAD", cwd=ROOT).strip() if (ROOT / ".git").exists() else "sha256:"
+    assert report["configuration"]["source_revision"].startswith(built_from)
+    systems = report["systems"]
     recall = {name: system["metrics"]["recall@10"]["mean"] for name, system in systems.items()}
     assert recall["mnemeter"] > recall["recency"]
     assert (tmp_path / "out/report.html").stat().st_size

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import ir_measures
 import pytest
+from typer.testing import CliRunner
+
+from mnemeter.cli import build_app
 
 MNEMETER = Path(sys.executable).with_name("mnemeter")
 
@@ -100,3 +103,13 @@ def test_bad_input_exits_2_with_a_message(run_eval, write_jsonl, shop_rows, argu
     done = run_eval(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in " ".join(done.stderr.split())
+
+
+def test_the_terminal_shows_intervals_and_the_report_no_meaningless_speeds(tmp_path, write_jsonl, shop_rows):
+    options = ["--system", "bm25", "--system", "recency", "-k", "1", "--output-dir", str(tmp_path)]
+    result = CliRunner().invoke(build_app(), ["eval", str(write_jsonl(*shop_rows)), *options])
+    systems = json.loads((tmp_path / "report.json").read_text())["systems"]
+
+    assert "{low:.3f}–{high:.3f}".format_map(systems["bm25"]["metrics"]["recall@1"]) in result.stdout
+    assert systems["bm25"]["timings"]["items_per_second"] > 0
+    assert set(systems["recency"]["timings"].values()) == {None}

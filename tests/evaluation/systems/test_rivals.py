@@ -1,7 +1,10 @@
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from mnemeter.evaluation import evaluate, load_dataset, resolve_systems
@@ -51,6 +54,32 @@ def test_a_rival_ranks_as_exact_cosine_does_on_a_fresh_store(write_jsonl, shop_r
 def test_a_rival_is_a_baseline_only_beside_a_system_under_test():
     assert [spec.baseline for spec in resolve_systems(["chroma", "bm25"])] == [False, True]
     assert [spec.baseline for spec in resolve_systems(["chroma", "mnemeter"])] == [True, False]
+
+
+class Keywords:
+    """In the place of fastembed's encoder, whose model has to be downloaded."""
+
+    loads = True
+
+    def __init__(self, model_name):
+        if not self.loads:
+            raise OSError("cannot download the model")
+
+    def embed(self, texts):
+        return [SimpleNamespace(indices=np.array([1]), values=np.array([1.0])) for _ in texts]
+
+
+def test_mem0_reports_only_what_loaded(monkeypatch, write_jsonl, shop_rows):
+    monkeypatch.setitem(sys.modules, "fastembed", SimpleNamespace(SparseTextEmbedding=Keywords))
+    (working,) = resolve_systems(["mem0"], embedder="hashing")
+    monkeypatch.setattr(Keywords, "loads", False)
+    (broken,) = resolve_systems(["mem0"], embedder="hashing")
+
+    assert working.config["keyword search (fastembed)"] == "on"
+    assert broken.config["keyword search (fastembed)"].startswith("off")
+    assert (
+        "only part of the run" in evaluate(load_dataset(write_jsonl(*shop_rows)), [working]).failures["mem0"]
+    )
 
 
 def run_extracting(tmp_path, path, url):

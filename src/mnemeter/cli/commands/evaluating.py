@@ -29,7 +29,7 @@ def run_eval(
     dataset: Annotated[
         str | None,
         typer.Argument(
-            help="LoCoMo, BEAM, LongMemEval, Membrane or mnemeter data; `locomo` to download it; "
+            help="LoCoMo, BEAM, BEIR, LongMemEval, Membrane or mnemeter data; `locomo` to download it; "
             "or a gold list, with --db. Default: a bundled set."
         ),
     ] = None,
@@ -38,8 +38,8 @@ def run_eval(
         typer.Option(
             metavar="NAME",
             help="mnemeter, bm25, vector, recency, everything, bm25-questions, mem0, chroma, langgraph, "
-            "NAME:EMBEDDER, mem0:CONFIG.json, module:Class or trec:FILE. Repeat for several. "
-            "Default: the first five.",
+            "NAME:EMBEDDER, mem0:CONFIG.json, SERVICE.yaml, module:Class or trec:FILE. "
+            "Repeat for several. Default: the first five.",
         ),
     ] = None,
     k: Annotated[str, typer.Option("-k", help="Cut-offs, separated by commas.")] = "5,10",
@@ -148,11 +148,13 @@ def _print_summary(document: dict[str, Any]) -> None:
 
     for line in (document["dataset"]["name"], *dataset_notes(document)):
         say(line)
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
     for content in headline_tables(document):
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for position, heading in enumerate(content.header):
-            table.add_column(heading, justify="right" if position else "left", overflow="fold")
+            table.add_column(
+                heading, justify="right" if position else "left", overflow="fold", no_wrap=position > 0
+            )
         for row in content.rows:
             table.add_row(*map(inert, row))
         say(f"\n{content.title}")

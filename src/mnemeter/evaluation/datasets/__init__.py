@@ -6,7 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from mnemeter.evaluation.datasets import beam, locomo, longmemeval, membrane, native
+from mnemeter.evaluation.datasets import beam, beir, locomo, longmemeval, membrane, native
 from mnemeter.evaluation.datasets.dataset import Dataset
 from mnemeter.evaluation.datasets.json_files import first_object
 from mnemeter.model.errors import InvalidInput
@@ -26,6 +26,8 @@ def load_dataset(path: str | PathLike[str] | None = None, *, audit: Path | None 
     if path is None:
         return _load_bundled()
     path = Path(path).expanduser()
+    if beir.is_part(path):
+        return beir.load(path)
     if path.is_dir():
         return beam.load(path)
     first = first_object(path)
@@ -34,8 +36,8 @@ def load_dataset(path: str | PathLike[str] | None = None, *, audit: Path | None 
             dataset: Dataset = data_format.load(path)
             return dataset
     raise InvalidInput(
-        f"{path} is not LoCoMo, BEAM, LongMemEval, Membrane or mnemeter JSONL: its first object has the "
-        f"fields {sorted(first.keys() - {'type'})} and the type {first['type']!r}. "
+        f"{path} is not LoCoMo, BEAM, BEIR, LongMemEval, Membrane or mnemeter JSONL: its first object has "
+        f"the fields {sorted(first.keys() - {'type'})} and the type {first['type']!r}. "
         'For your own data, write lines like {"type": "memory", "id": "m1", "text": "…"} and '
         '{"type": "question", "id": "q1", "query": "…", "should_return": ["m1"]}.'
     )

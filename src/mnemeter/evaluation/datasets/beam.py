@@ -41,7 +41,7 @@ def _chat_files(path: Path) -> list[Path]:
     chats = list(path.glob("chat.json")) or list(path.glob("*/chat.json"))
     if not chats:
         raise InvalidInput(
-            f"{path} is a folder with no BEAM chat.json in it or its subfolders. "
+            f"{path} is a folder with no BEAM chat.json in it or its subfolders, and no BEIR corpus.jsonl. "
             "For any other format, name the file itself."
         )
     return sorted(chats, key=lambda chat: (len(chat.parent.name), chat.parent.name))

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from mnemeter import ALL, Hit, Memory, Record
+from mnemeter import ALL, Context, Hit, Memory, Record
 from mnemeter.api.hosting import Location, embedder_of, is_server, resolve_location
 from mnemeter.api.stored_state import Stored, read_states, read_tuning
 from mnemeter.evaluation.datasets.dataset import Dataset, Item, Query
@@ -98,12 +98,26 @@ class LiveStore:
         finally:
             self._asked_at = None
 
+    def context(self, known_id: str, query: Query, budget: int) -> Context:
+        """What the bucket that holds `known_id` would put in a prompt now."""
+        project = query.trust.projects[0] if query.trust.projects else ALL
+        view = self._view(self._homes[known_id])
+        return view.scope(project=project, max_sensitivity=query.trust.max_sensitivity).load_context(
+            query.text, budget=budget
+        )
+
     def adapt(self, systems: Sequence[SystemSpec], dataset: Dataset) -> list[SystemSpec]:
         """`systems`, with this store in the place of the one named mnemeter."""
         record_ids = {key: id for haystack in dataset.haystacks() for key, id in haystack.source_ids.items()}
         config = {"store": "live, only read", "embedder": "the store's own"}
         return [
-            replace(spec, make=lambda: _LiveSystem(self, record_ids), config=config, source=None)
+            replace(
+                spec,
+                make=lambda: _LiveSystem(self, record_ids),
+                config=config,
+                source=None,
+                timed=("search",),
+            )
             if spec.name == "mnemeter"
             else spec
             for spec in systems
@@ -140,6 +154,9 @@ class _LiveSystem:
         timed = replace(query, asked_at=query.asked_at or self._after_the_last)
         self._hits = self._store.recall(next(iter(self._item_ids)), timed, k, self.min_score)
         return [self._item_ids[hit.id] for hit in self._hits]
+
+    def context_text(self, query: Query, budget: int) -> str:
+        return self._store.context(next(iter(self._item_ids)), query, budget).text if self._item_ids else ""
 
     def top_score(self) -> float:
         return self._hits[0].score if self._hits else 0.0

@@ -63,11 +63,13 @@ def _abstention(result: SystemResult) -> Document | None:
 
 def _timings(result: SystemResult, items: int) -> Document:
     seconds = sorted(row.retrieval.seconds for row in result.scored)
+    ingest = result.ingest_seconds if "add" in result.spec.timed else None
+    searches = "search" in result.spec.timed
     return {
-        "ingest_seconds": result.ingest_seconds,
-        "items_per_second": items / result.ingest_seconds if result.ingest_seconds else None,
-        "median_search_seconds": median(seconds),
-        "p95_search_seconds": seconds[math.ceil(0.95 * len(seconds)) - 1],
+        "ingest_seconds": ingest,
+        "items_per_second": items / ingest if ingest else None,
+        "median_search_seconds": median(seconds) if searches else None,
+        "p95_search_seconds": seconds[math.ceil(0.95 * len(seconds)) - 1] if searches else None,
     }
 
 

@@ -28,7 +28,7 @@ class _Section:
 
 def _headlines(document: Document) -> list[_Section]:
     sections = []
-    found = tables.headline_tables(document, intervals=True)
+    found = tables.headline_tables(document)
     for cutoff, table in zip(document["configuration"]["cutoffs"], found, strict=False):
         systems = tables.labelled_systems(document)
         cells = {name: system["metrics"][f"recall@{cutoff}"] for name, system in systems.items()}

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import subprocess
 from pathlib import Path
+
+_HERE = Path(__file__).parent
+BUILT_FROM = _HERE / "revision.txt"
+"""Written into a package by hatch_build.py, which runs this module alone."""
 
 
 def _git(folder: Path, *arguments: str) -> str | None:
@@ -21,7 +26,16 @@ def revision(folder: Path) -> str | None:
     return f"{commit}-modified" if commit and _git(folder, "status", "--porcelain", "-uno") else commit
 
 
-def own_revision() -> str | None:
+def checked_out_revision() -> str | None:
     """None for an installed copy, even one that sits inside someone else's checkout."""
-    here = Path(__file__)
-    return revision(here.parent) if _git(here.parent, "ls-files", "__init__.py") else None
+    return revision(_HERE) if _git(_HERE, "ls-files", "__init__.py") else None
+
+
+def own_revision() -> str:
+    """The commit that this copy was built from or is checked out at. With neither, a hash of its code."""
+    if BUILT_FROM.is_file():
+        return BUILT_FROM.read_text("ascii")
+    if commit := checked_out_revision():
+        return commit
+    code = b"".join(path.read_bytes() for path in sorted(_HERE.parents[1].rglob("*.py")))
+    return f"sha256:{hashlib.sha256(code).hexdigest()}"

@@ -41,10 +41,10 @@ def labelled_systems(document: Document) -> dict[str, Document]:
     }
 
 
-def _cell(measure: str, cell: Document, intervals: bool = True) -> str:
-    """An interval goes on a second line."""
+def _cell(measure: str, cell: Document) -> str:
+    """The interval goes on a second line. Tokens are a cost, not a score, and need none."""
     mean, low, high = (_figure(measure, cell[part]) for part in ("mean", "low", "high"))
-    return f"{mean}\n{low}–{high}" if intervals else mean
+    return mean if measure == "tokens" else f"{mean}\n{low}–{high}"
 
 
 def _optional(value: float | None, form: str = ".3f") -> str:
@@ -55,17 +55,19 @@ def last_recall(document: Document) -> str:
     return f"recall@{document['configuration']['cutoffs'][-1]}"
 
 
-def headline_tables(document: Document, *, intervals: bool = False) -> list[Table]:
+def headline_tables(document: Document) -> list[Table]:
     """One for each cut-off; none if every system failed."""
     tables = []
     for cutoff in document["configuration"]["cutoffs"]:
         rows = []
         for name, system in labelled_systems(document).items():
             cells = {measure: system["metrics"][f"{measure}@{cutoff}"] for measure in _HEADLINE_MEASURES}
-            figures = [_cell(measure, cell, intervals) for measure, cell in cells.items()]
+            figures = [_cell(measure, cell) for measure, cell in cells.items()]
             rows.append([name, *figures, str(cells["recall"]["n"])])
         if rows:
-            tables.append(Table(_title(cutoff), ["system", *_HEADLINE_MEASURES, "n"], rows))
+            tables.append(
+                Table(f"{_title(cutoff)}, with 95% intervals", ["system", *_HEADLINE_MEASURES, "n"], rows)
+            )
     return tables
 
 
@@ -134,7 +136,8 @@ def runs_table(document: Document) -> Table:
     for name, system in labelled_systems(document).items():
         runs, timings = system["runs"], system["timings"]
         spread, rate = runs["metrics"][metric]["sd"], timings["items_per_second"]
-        latency = [f"{timings[f'{part}_search_seconds'] * 1000:,.2f}" for part in ("median", "p95")]
+        seconds = (timings[f"{part}_search_seconds"] for part in ("median", "p95"))
+        latency = [_optional(each and each * 1000, ",.2f") for each in seconds]
         rows.append([name, str(runs["count"]), _optional(spread), *latency, _optional(rate, ",.0f")])
     header = ["system", "runs", f"SD of {metric}", "median search, ms", "p95, ms", "items stored a second"]
     return Table("Runs and speed", header, rows)

@@ -54,16 +54,16 @@ def _langgraph(encoder: Encoder) -> SystemSpec:
 
 def _mem0(encoder: Encoder, path: Path | None = None) -> SystemSpec:
     settings = mem0.read_settings(path) if path else None
-    config = installed("mem0ai", "mem0") | mem0.describe(settings)
+    config = installed("mem0ai", "mem0") | mem0.describe(Vectors(encoder), settings)
     source = fingerprint([path]) if path else None
-    return SystemSpec("mem0", lambda: mem0.Mem0(Vectors(encoder), settings), config, source=source)
+    return SystemSpec("mem0", lambda: mem0.Mem0(Vectors(encoder), settings, config), config, source=source)
 
 
 _PLAIN: dict[str, Callable[[], SystemSpec]] = {
     "bm25": lambda: _bm25("bm25", long_stop_list=False),
     "bm25-questions": lambda: _bm25("bm25-questions", long_stop_list=True),
-    "recency": lambda: SystemSpec("recency", Recency, baseline=True),
-    "everything": lambda: SystemSpec("everything", Recency, baseline=True, uncut=True),
+    "recency": lambda: SystemSpec("recency", Recency, baseline=True, timed=()),
+    "everything": lambda: SystemSpec("everything", Recency, baseline=True, uncut=True, timed=()),
 }
 _EMBEDDING: dict[str, Callable[[Encoder], SystemSpec]] = {
     "mnemeter": _mnemeter,

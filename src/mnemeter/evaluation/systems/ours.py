@@ -79,6 +79,9 @@ class Mnemeter:
     def tune(self) -> bool:
         return self._memory.tune().adopted
 
+    def context_text(self, query: Query, budget: int) -> str:
+        return self._asking(query).load_context(query.text, budget=budget).text
+
     def top_score(self) -> float:
         return self._top_score
 

@@ -47,6 +47,8 @@ class SystemSpec:
     """Changes when the system's code or settings do. Without it, an interrupted run starts again."""
     check: Callable[[Dataset], None] | None = None
     """Raises `InvalidInput` before the run if the system cannot be scored on this data."""
+    timed: tuple[str, ...] = ("add", "search")
+    """The calls whose speed means something. A live store, for one, is given nothing to add."""
 
     @property
     def file_stem(self) -> str:

@@ -51,8 +51,8 @@ class RunFile:
 
 def run_file_system(name: str, path: Path) -> SystemSpec:
     run = RunFile(path)
-    config = {"run file": path.name, "sha256": sha256_of([path]), "timings": "of the look-up only"}
-    return SystemSpec(name, lambda: run, config, check=run.check)
+    config = {"run file": path.name, "sha256": sha256_of([path])}
+    return SystemSpec(name, lambda: run, config, check=run.check, timed=())
 
 
 def _read(path: Path) -> dict[str, list[str]]:

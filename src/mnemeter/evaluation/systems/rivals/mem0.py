@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from copy import deepcopy
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +16,8 @@ from mnemeter.evaluation.systems.protocol import Rewritten
 from mnemeter.evaluation.systems.rivals import Vectors
 from mnemeter.model.errors import InvalidInput
 
+_OFF = "off: not installed, or its model did not load"
+_KEYWORDS, _ENTITIES = "keyword search (fastembed)", "entity boost (spaCy)"
 _USER = "mnemeter"
 # Mem0 builds these clients at start even when it never calls them. This one cannot reach anything.
 _UNUSED = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "unused://"}}
@@ -31,15 +33,18 @@ def read_settings(path: Path) -> dict[str, Any]:
     return settings
 
 
-def describe(settings: Mapping[str, Any] | None) -> dict[str, str]:
+def describe(vectors: Vectors, settings: Mapping[str, Any] | None) -> dict[str, str]:
     """For the report. Only names are taken from the settings, which can hold keys."""
+    with closing(Mem0(vectors)) as probe:
+        features = probe.features
     described = {
         "infer": str(settings is not None),
         "vector store": "Qdrant, local",
         "threshold": "0",
-        "keyword search (fastembed)": "installed" if find_spec("fastembed") else "not installed",
-        "entity boost (spaCy)": "installed" if find_spec("spacy") else "not installed",
+        **{name: "on" if loaded else _OFF for name, loaded in features.items()},
     }
+    if features[_ENTITIES] and settings is None:
+        described[_ENTITIES] = "loaded but idle: Mem0 links entities only when it extracts"
     for part in ("llm", "embedder", "reranker"):
         if isinstance(chosen := (settings or {}).get(part), dict):
             model = (chosen.get("config") or {}).get("model", "default model")
@@ -61,9 +66,15 @@ class _Embedder:
 
 
 class Mem0:
-    def __init__(self, vectors: Vectors, settings: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        vectors: Vectors,
+        settings: Mapping[str, Any] | None = None,
+        reported: Mapping[str, str] | None = None,
+    ) -> None:
         os.environ["MEM0_TELEMETRY"] = "False"  # read at import
         from mem0 import Memory
+        from mem0.utils.spacy_models import get_nlp_full
 
         self._infer = settings is not None
         self._top_score: float | None = None
@@ -76,6 +87,15 @@ class Mem0:
         self._memory = Memory.from_config({"llm": _UNUSED, "embedder": _UNUSED, **own, **fresh})
         if "embedder" not in own:
             self._memory.embedding_model = _Embedder(vectors)
+        # Mem0 carries on without either when it fails to load, so being installed proves nothing.
+        self.features = {
+            _KEYWORDS: self._memory.vector_store.keyword_search("probe") is not None,
+            _ENTITIES: get_nlp_full() is not None,
+        }
+        for name, loaded in self.features.items():
+            if reported and loaded != (reported[name] != _OFF):
+                self.close()
+                raise RuntimeError(f"Mem0's {name} loaded for only part of the run. Run it again.")
 
     def add(self, items: Sequence[Item]) -> None:
         """One call an item, so that each fact has one source."""
