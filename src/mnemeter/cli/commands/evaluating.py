@@ -1,28 +1,21 @@
 """Measure recall, on a data set or on labels of your own."""
 
-import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from mnemeter.cli.commands.label import gold_scope, label
 from mnemeter.cli.options import Shared, given, shared_options
-from mnemeter.cli.output import describe, inert, note, one_line, preview, print_json, progress_of, say
-from mnemeter.files.spelled_times import parse_zone
+from mnemeter.cli.output import inert, note, print_json, progress_of, say
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.record import Record
-
-if TYPE_CHECKING:
-    from mnemeter.evaluation.gold.gold_list import Entry
-    from mnemeter.evaluation.gold.labelling import Pool
 
 TITLE = "Measure recall"
 
 _FOR_ROWS = "With --db: the {} for queries that name none."
-_KEYS = "Numbers that answer it (1 3), n none does, s skip, /WORDS search for more, v N view whole, q quit"
 
 
 def run_eval(
@@ -169,46 +162,6 @@ def _parse_ks(text: str) -> list[int]:
 
 
 @shared_options
-def label(
-    shared: Shared,
-    gold: Annotated[Path, typer.Argument(help="The JSONL gold list to make or continue.")],
-    queries: Annotated[
-        Path | None, typer.Option(help="One query a line, or JSON or CSV. Left out: type them.")
-    ] = None,
-    system: Annotated[
-        list[str] | None,
-        typer.Option(help="A system to pool from, as in eval. Repeat for several."),
-    ] = None,
-    k: Annotated[int, typer.Option("-k", min=1, help="Candidates from each system.")] = 5,
-    labelled_by: Annotated[str | None, typer.Option(help="Who is labelling, for reports.")] = None,
-) -> None:
-    """Choose the memories that each query should return. Every answer is saved at once."""
-    from mnemeter.evaluation import resolve_systems
-    from mnemeter.evaluation.gold.gold_list import read_queries
-    from mnemeter.evaluation.gold.labelling import GoldFile, Pool
-    from mnemeter.evaluation.gold.live import open_store
-
-    scope = _scope(shared)
-    saved, added = GoldFile(gold, shared.timezone), 0
-    entries = read_queries(queries, scope, shared.timezone) if queries else _typed_queries(scope)
-    with open_store(shared.db) as store, ExitStack() as stack:
-        pool = Pool(store, resolve_systems(system or (), embedder=shared.embedder), stack)
-        try:
-            for entry in entries:
-                if entry.fields in saved:
-                    note(f"Labelled already: {preview(entry.fields.query)}")
-                elif (chosen := _choose(pool, entry, k, shared.timezone)) is not None:
-                    saved.add(entry.fields, chosen, labelled_by)
-                    added += 1
-        except EOFError:
-            note("")
-    if shared.as_json:
-        print_json({"path": str(gold), "added": added})
-    else:
-        say(f"Queries added to {gold}: {added}")
-
-
-@shared_options
 def freeze(
     shared: Shared,
     gold: Annotated[Path, typer.Argument(help="The gold list: JSON, JSONL, CSV or GOLD = [...].")],
@@ -224,7 +177,7 @@ def freeze(
     if output.exists():
         _require_replaceable(output, force)
     with open_store(shared.db) as store:
-        snapshot = snapshot_of(store, gold, _scope(shared), shared.timezone)
+        snapshot = snapshot_of(store, gold, gold_scope(shared), shared.timezone)
     if store.served:
         note(f"Warning: {SERVED_COPY}")
     with replacing(output) as file:
@@ -248,66 +201,6 @@ def _require_replaceable(output: Path, force: bool) -> None:
         raise InvalidInput(f"{output} exists and is not a frozen data set. Choose another --output.")
     if start and not force:
         raise InvalidInput(f"{output} exists. Add --force to replace it.")
-
-
-def _scope(shared: Shared) -> dict[str, str]:
-    if shared.all_projects and shared.project:
-        raise InvalidInput("Give --project or --all-projects, not both.")
-    shared = shared.with_project_named()
-    names = ("tenant", "user", "agent", "project", "max_sensitivity")
-    scope = {name: value for name in names if (value := getattr(shared, name)) is not None}
-    if blank := [name for name, value in scope.items() if not value.strip()]:
-        raise InvalidInput(f"--{blank[0].replace('_', '-')} is blank. Give a value, or leave it out.")
-    return scope
-
-
-def _ask(prompt: str) -> str:
-    typer.echo(prompt, nl=False, err=True)
-    return input().strip()
-
-
-def _typed_queries(scope: dict[str, str]) -> Iterator["Entry"]:
-    from mnemeter.evaluation.datasets.json_files import located
-    from mnemeter.evaluation.gold.gold_list import Entry, Fields
-
-    while query := _ask("\nQuery (blank to finish): "):
-        with located("The typed query"):
-            fields = Fields.model_validate({**scope, "query": query})
-        yield Entry("The typed query", "typed", fields)
-
-
-def _choose(pool: "Pool", entry: "Entry", k: int, timezone: str) -> list[str] | None:
-    """The chosen ids, or None to skip. Quitting is an EOFError, as the end of input is."""
-    shown: list[Record] = []
-
-    def show(search: str | None) -> None:
-        fresh = [record for record in pool.candidates(entry, k, search) if record not in shown]
-        for record in fresh:
-            shown.append(record)
-            note(f"{len(shown):>3}  {describe(record, preview(record.text), parse_zone(timezone))}")
-        note(_KEYS if fresh else f"Nothing new was found. {_KEYS}")
-
-    note(f"\n{one_line(entry.fields.query)}")
-    show(None)
-    while (reply := _ask("> ")).lower() not in ("n", "s"):
-        if reply.lower() == "q":
-            raise EOFError
-        if reply.startswith("/"):
-            show(reply[1:].strip())
-        elif not (picked := _picked(reply.lower().removeprefix("v"), shown)):
-            note(f"{_KEYS}. The numbers go up to {len(shown)}.")
-        elif reply.lower().startswith("v"):
-            note("\n\n".join(record.text for record in picked))
-        else:
-            return [record.id for record in picked]
-    return [] if reply.lower() == "n" else None
-
-
-def _picked(reply: str, shown: list[Record]) -> list[Record]:
-    """Empty unless every part of the reply is a number that was shown."""
-    numbered = {str(number): record for number, record in enumerate(shown, 1)}
-    parts = dict.fromkeys(re.findall(r"[^\s,]+", reply))
-    return [numbered[part] for part in parts] if parts.keys() <= numbered.keys() else []
 
 
 COMMANDS = {

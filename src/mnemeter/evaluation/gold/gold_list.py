@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, PositiveInt
 
 from mnemeter.evaluation.datasets.builder import claim_question_id
-from mnemeter.evaluation.datasets.dataset import Question, Trust
+from mnemeter.evaluation.datasets.dataset import Item, Question, Trust
 from mnemeter.evaluation.datasets.json_files import Filled, Line, Names, Sensitivity, located
 from mnemeter.evaluation.gold.python_list import is_python_list, python_rows
 from mnemeter.files.objects import Json, Row, folded
@@ -21,6 +21,7 @@ from mnemeter.files.spelled_times import parse_stamp, parse_zone
 from mnemeter.files.spreadsheets import find_header, is_json, read_rows
 from mnemeter.files.text import read_text
 from mnemeter.model.errors import InvalidInput
+from mnemeter.model.record import Record
 from mnemeter.model.scope import SENSITIVITIES, BucketName
 
 BUCKET_FIELDS = ("tenant", "user", "agent")
@@ -72,6 +73,10 @@ class Fields(BaseModel):
         """Without its labels."""
         trust = Trust((self.project,) if self.project else (), self.max_sensitivity)
         return Question(self.id or "", self.query, asked_at=self.asked_at, trust=trust)
+
+    def sees(self, record: Record) -> bool:
+        item = Item(record.id, record.text, project=record.scope.project, sensitivity=record.sensitivity)
+        return self.question.trust.allows(item)
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,35 +24,43 @@ from mnemeter.model.scope import BucketName
 class GoldFile:
     """A JSONL gold list that grows. What it held before is kept as it was written."""
 
-    def __init__(self, path: Path, timezone: str) -> None:
-        self._path = path
+    def __init__(self, path: Path, timezone: str, labelled_by: str | None = None) -> None:
+        self._path, self._labeller = path, {"labelled_by": labelled_by} if labelled_by else {}
         text = self._text()
         held = [entry.fields for entry in read_gold(path, {}, timezone)] if text else []
         is_jsonl = not text or (text.startswith("{") and len(list(json_values(text))) == len(held))
         if path.suffix.lower() in (".csv", ".tsv") or not is_jsonl or (text and not is_json(text)):
             raise InvalidInput(f"Labels are saved as JSONL, which {path} is not. Name a .jsonl file.")
-        self._asked = {(fields.bucket, fields.question.query) for fields in held}
+        self._asked = set(map(_identity, held))
         self._ids = {fields.id for fields in held}
+        self.memories = {id for fields in held for id in fields.should_return}
+        """Those that were a label when the file was opened."""
+        self.added: list[Fields] = []
 
     def __contains__(self, fields: Fields) -> bool:
-        return (fields.bucket, fields.question.query) in self._asked
+        return _identity(fields) in self._asked
 
-    def add(self, fields: Fields, record_ids: Sequence[str], labelled_by: str | None) -> None:
-        # An id that is taken would make the whole list unreadable.
-        update = {
-            "labelled_by": labelled_by or fields.labelled_by,
-            "id": None if fields.id in self._ids else fields.id,
-        }
-        row = fields.model_copy(update=update).model_dump(mode="json", exclude_defaults=True)
-        line = json.dumps({**row, "should_return": list(record_ids)}, ensure_ascii=False)
-        content = f"{self._text()}\n{line}\n".lstrip().encode()
-        with replacing(self._path) as file:
-            file.write(content)
-        self._asked.add((fields.bucket, fields.question.query))
-        self._ids.add(fields.id)
+    def add(self, *rows: Fields) -> None:
+        lines, rows = [], tuple(row.model_copy(update=self._labeller) for row in rows)
+        for fields in rows:
+            # An id that is taken would make the whole list unreadable.
+            taken = {"id"} if fields.id in self._ids else set()
+            row = fields.model_dump(mode="json", exclude_defaults=True, exclude=taken)
+            lines.append(json.dumps({**row, "should_return": fields.should_return}, ensure_ascii=False))
+            self._asked.add(_identity(fields))
+            self._ids.add(fields.id)
+        if lines:
+            content = "\n".join([self._text(), *lines, ""]).lstrip().encode()
+            with replacing(self._path) as file:
+                file.write(content)
+        self.added += rows
 
     def _text(self) -> str:
         return read_text(self._path).strip() if self._path.exists() else ""
+
+
+def _identity(fields: Fields) -> object:
+    return fields.bucket, fields.project, fields.question.query
 
 
 class Pool:
@@ -65,12 +73,16 @@ class Pool:
         self._trials: dict[BucketName, dict[str, Trial]] = {}
 
     def candidates(self, entry: Entry, depth: int, search: str | None = None) -> list[Record]:
-        """Each system's best `depth`, oldest first, so that the order favours no system."""
-        question = replace(entry.fields.question, text=search or entry.fields.query)
+        """Each system's best `depth`, oldest first, so that the order favours no system.
+
+        A known answer is searched for too: it finds what the query's own words miss.
+        """
+        texts = [search] if search else list(filter(None, (entry.fields.query, entry.fields.answer)))
         found: set[str] = set()
         for name, trial in self._trials_for(entry).items():
             with _blaming(name):
-                found.update(trial.ask(question, depth).ranking)
+                for text in texts:
+                    found.update(trial.ask(replace(entry.fields.question, text=text), depth).ranking)
         return [record for id, record in self._store.records(entry.fields.bucket).items() if id in found]
 
     def _trials_for(self, entry: Entry) -> dict[str, Trial]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -18,6 +18,7 @@ from mnemeter.evaluation.systems.protocol import SystemSpec
 from mnemeter.llm.endpoint import ENDPOINT_PREFIX
 from mnemeter.model import limits
 from mnemeter.model.errors import NotFound, StoreError
+from mnemeter.model.queries import Label, LoggedRecall
 from mnemeter.model.scope import BucketName
 
 
@@ -56,15 +57,18 @@ class LiveStore:
         if bucket not in self._records:
             view = self._view(bucket).scope(project=ALL)
             now = datetime.now(UTC)
-            page = view.list(limit=limits.K)
-            found = list(page)
-            while page.cursor:
-                page = view.list(limit=limits.K, cursor=page.cursor)
-                found += page
+            found = list(_every(view.list))
             self._records[bucket] = {record.id: record for record in reversed(found)}
             self._read_at[bucket] = max([now, *(record.created_at for record in found)])
             self._homes.update(dict.fromkeys(self._records[bucket], bucket))
         return self._records[bucket]
+
+    def labels(self, scope: Mapping[str, Any], all_users: bool) -> Iterator[Label]:
+        """Latest first, and of every project unless `scope` names one."""
+        return _every(self._memory.scope(**{"project": ALL, **scope}).labels, all_users=all_users)
+
+    def recall_log(self, scope: Mapping[str, Any], all_users: bool) -> Iterator[LoggedRecall]:
+        return _every(self._memory.scope(**{"project": ALL, **scope}).recall_log, all_users=all_users)
 
     def current(self, bucket: BucketName, record_id: str) -> Record | None:
         """The record itself, or else the current version of it."""
@@ -126,6 +130,12 @@ class LiveStore:
     def _view(self, bucket: BucketName) -> Memory:
         scope: dict[str, Any] = {name: part for name, part in zip(BUCKET_FIELDS, bucket, strict=True) if part}
         return self._memory.scope(**scope)
+
+
+def _every(verb: Callable[..., Any], **options: bool) -> Iterator[Any]:
+    yield from (page := verb(limit=limits.K, **options))
+    while page.cursor:
+        yield from (page := verb(limit=limits.K, cursor=page.cursor, **options))
 
 
 class _LiveSystem:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from mnemeter import Record
 from mnemeter.evaluation.datasets import native
 from mnemeter.evaluation.datasets.builder import DROPPED, LEFT_OUT
-from mnemeter.evaluation.datasets.dataset import Dataset, Item
+from mnemeter.evaluation.datasets.dataset import Dataset
 from mnemeter.evaluation.gold.gold_list import BUCKET_FIELDS, Entry
 from mnemeter.evaluation.gold.live import LiveStore
 from mnemeter.evaluation.gold.origins import describe_origins
@@ -77,10 +77,8 @@ def haystack_name(bucket: BucketName) -> str:
 
 def _resolve(store: LiveStore, entry: Entry, label: str) -> str | None:
     """The id of the label's current version, if the asker may see it."""
-    if (record := store.current(entry.fields.bucket, label)) is None:
-        return None
-    item = Item(record.id, record.text, project=record.scope.project, sensitivity=record.sensitivity)
-    return record.id if entry.fields.question.trust.allows(item) else None
+    record = store.current(entry.fields.bucket, label)
+    return record.id if record and entry.fields.sees(record) else None
 
 
 def _memory_row(bucket: BucketName, record: Record) -> Json:
