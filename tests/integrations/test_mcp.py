@@ -3,6 +3,7 @@
 import asyncio
 import html
 import json
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from contextlib import asynccontextmanager
 
 import httpx2
 import pytest
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
 
 from mnemeter import Memory
@@ -36,7 +37,9 @@ def url(memory):
 
 def launch(folder, *options, cwd=None, **client):
     arguments = ["-m", "mnemeter", "mcp", "--db", str(folder / "m.db"), *options]
-    return Client(StdioServerParameters(command=sys.executable, args=arguments, cwd=cwd), **client)
+    return Client(
+        StdioServerParameters(command=sys.executable, args=arguments, cwd=cwd, env=dict(os.environ)), **client
+    )
 
 
 @asynccontextmanager
@@ -77,7 +80,10 @@ def test_two_processes_share_a_store(tmp_path):
             assert "user" in await call(one, "recall", query="editor", user="bob", fails=True)
             await call(one, "remember", text="Everywhere.", all_projects=True, fails=True)
             await call(one, "remember", text=" ", fails=True)
-            await call(one, "erase_user", fails=True)
+            for client in (one, two):
+                with pytest.raises(MCPError) as refusal:
+                    await client.call_tool("erase_user", {})
+                assert refusal.value.code == -32602
 
     asyncio.run(scenario())
 
@@ -99,6 +105,63 @@ def test_the_project_follows_the_client(tmp_path, memory, source):
     asyncio.run(scenario())
     saved = {one.text: one.scope.project for one in memory.scope(project="my shop").list().items}
     assert saved == {"Here.": "my shop", "Everywhere.": None}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("folder", "project"), [("shop", "shop"), ("${workspaceFolder}", None)])
+def test_a_client_without_roots_may_name_its_folder(tmp_path, memory, folder, project):
+    (tmp_path / "shop").mkdir()
+    arguments = ["-m", "mnemeter", "mcp", "--db", str(tmp_path / "m.db"), "--project", "auto"]
+    env = os.environ | {"MNEMETER_FOLDER": folder}
+    server = StdioServerParameters(command=sys.executable, args=arguments, cwd=tmp_path, env=env)
+
+    async def scenario():
+        async with Client(server) as client:
+            await call(client, "remember", text="Here.")
+
+    asyncio.run(scenario())
+    assert [one.scope.project for one in memory.scope(project="shop").list()] == [project]
+
+
+def test_replies_give_ids_and_scores_and_leave_out_the_unrelated(memory, url):
+    pin = memory.remember("Releases are on Mondays.", pinned=True)
+    [turn] = memory.add_messages([{"role": "user", "content": "My editor crashed."}], thread="t")
+
+    async def scenario():
+        async with connect(url) as client:
+            note = id_in(await call(client, "remember", text="The editor is Vim.", tags='["tools", "a, b"]'))
+            assert memory.get(note).tags == ("tools", "a, b")
+            context = await call(client, "context", query="editor")
+            assert set(re.findall(r"\(id (\w+)\)", context)) == {pin.id, turn.id, note}
+            for tags in ("tools", '["tools"]', ["tools"]):
+                found = await call(client, "recall", query="editor", tags=tags)
+                assert re.findall(r"id (\w+); score 0\.\d\d", found) == [note]
+            assert "give a list" in await call(client, "recall", query="editor", tags='["to', fails=True)
+            assert "Mondays" not in await call(client, "recall", query="editor", tags="[]")
+            assert (await call(client, "recall", query="beekeeping")).startswith("No memories match.")
+            assert "Vim" in await call(client, "recall", query="beekeeping", weak=True)
+            assert "crashed" not in await call(client, "list", notes_only=True)
+            tools = (await client.list_tools()).tools
+            replacing = {tool.name for tool in tools if tool.annotations.destructive_hint}
+            assert replacing == {"remember", "revise", "mark_outdated", "forget"}
+
+    asyncio.run(scenario())
+
+
+def test_listing_within_a_small_budget_skips_nothing(memory, url):
+    saved = memory.remember_many([{"text": f"Note {n}: " + "word " * 10 * n} for n in range(25)])
+
+    async def scenario():
+        listed, cursor = [], [""]
+        async with connect(f"{url}?budget=300") as client:
+            while cursor:
+                reply = await call(client, "list", cursor=cursor[0])
+                assert estimate_tokens(reply) <= 300
+                listed += re.findall(r"\(id (\w+)", reply)
+                cursor = re.findall(r"cursor=(\S+)", reply)
+        return listed
+
+    assert asyncio.run(scenario()) == [record.id for record in reversed(saved)]
 
 
 def test_the_handshake_needs_no_encoder_and_stdout_is_protocol(tmp_path):

@@ -68,6 +68,11 @@ def embedder_of(memory: Memory) -> str | None:
         return read_settings(session).embedder
 
 
+def is_by_words(memory: Memory) -> bool:
+    """Whether it searches with no model of meaning. A server is taken to have one."""
+    return memory._client is None and embedder_of(memory) in ("hashing", "none")
+
+
 def feedback_count(memory: Memory, id: str) -> int:
     """A record's `access_count`, as in `metrics`."""
     with memory._engine.database.read() as session:

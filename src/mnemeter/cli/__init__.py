@@ -1,5 +1,6 @@
 """The command line: parse, call, print. `commands/` has a module for each section of `--help`."""
 
+import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -8,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from mnemeter.cli.commands import (
+    coding,
     correcting,
     evaluating,
     everyday,
@@ -24,6 +26,7 @@ from mnemeter.model.errors import MnemeterError
 
 SECTIONS = (
     everyday,
+    coding,
     correcting,
     improving,
     knowledge,
@@ -54,8 +57,7 @@ class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         """Turn every expected failure into one message and an exit code."""
         try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
+            result = self._run(ctx)
         except KeyboardInterrupt:
             note("Interrupted.")
             raise typer.Exit(_INTERRUPTED) from None
@@ -69,6 +71,19 @@ class _Commands(TyperGroup):
             except OSError:
                 _discard_output()
             raise typer.Exit(_COULD_NOT_RUN) from None
+        return result
+
+    def _run(self, ctx: Any) -> Any:
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except (Exception, KeyboardInterrupt) as error:
+            if ctx.invoked_subcommand != "hook" or getattr(error, "exit_code", None) == 0:
+                raise
+            if isinstance(error, BrokenPipeError):
+                _discard_output()
+            coding.excuse_hook(error)
+            return None
         return result
 
 
@@ -116,4 +131,11 @@ def build_app() -> typer.Typer:
 def main() -> None:
     use_utf8_in_pipes()
     model_endpoint.announce_retries = False  # standard output is for results
-    build_app()(args=sys.argv[1:], prog_name="mnemeter")
+    if sys.argv[1:2] != ["hook"]:
+        build_app()(args=sys.argv[1:], prog_name="mnemeter")
+    # The user waits for a hook at every prompt, and Python's tidying up would take a sixth of its time.
+    gc.disable()
+    try:
+        build_app()(args=sys.argv[1:], prog_name="mnemeter")
+    finally:
+        os._exit(0)  # the store is closed and the output flushed

@@ -73,7 +73,9 @@ class Shared:
     as_json: AsJson = False
 
     @contextmanager
-    def open(self, *, create: bool = False, extractor: str | None = None) -> Iterator["Memory"]:
+    def open(
+        self, *, create: bool = False, extractor: str | None = None, folder: Path | None = None
+    ) -> Iterator["Memory"]:
         """The store, narrowed to the scope that the options name."""
         import mnemeter
         from mnemeter.integrations.workspace import AUTO, find_workspace, project_view
@@ -89,7 +91,7 @@ class Shared:
         with mnemeter.Memory(self.db, embedder=self.embedder, extractor=extractor) as memory:
             if self.project == AUTO:
                 owner = memory.scope(**given(tenant=self.tenant, user=self.user, agent=self.agent))
-                view = project_view(owner, find_workspace(Path.cwd()), writing=create)
+                view = project_view(owner, find_workspace(folder or Path.cwd()), writing=create)
                 yield view.scope(**given(max_sensitivity=self.max_sensitivity))
             else:
                 yield memory.scope(**scope)
@@ -135,15 +137,19 @@ def require_store(db: str | None) -> None:
 
     location = resolve_location(db)
     require_database(location)
-    if location != ":memory:" and "://" not in location and not _exists(location):
+    if is_missing(location):
         raise StoreError(f"There is no store at {location}. Check --db; `mnemeter remember` creates one.")
 
 
-def _exists(location: str) -> bool:
+def is_missing(db: str | None) -> bool:
+    """Whether it names a file that is not there."""
+    from mnemeter.store.location import resolve_location
+
+    location = resolve_location(db)
     try:
-        return Path(location).expanduser().exists()
+        return location != ":memory:" and "://" not in location and not Path(location).expanduser().exists()
     except RuntimeError:  # ~ followed by no known user
-        return False
+        return True
 
 
 def parse_json(text: str | None, name: str) -> Any:

@@ -45,8 +45,12 @@ class Gathered:
     """Of the hits, by id."""
 
 
-def gather(scene: Scene, request: Request, k: int, floor: float, zone: tzinfo | None) -> Gathered:
+def gather(
+    scene: Scene, request: Request, k: int, floor: float, zone: tzinfo | None, *, standing: bool
+) -> Gathered:
     hits = {} if request.chatter else search(scene, request, k, floor)
+    if not standing:
+        return _Reader(scene, hits, zone).gather([], 0) if hits else Gathered()
     facts = profile.facts(scene, _MOST_FACTS, None if request.chatter else request.topic)
     return _Reader(scene, hits, zone).gather(facts, k)
 
@@ -64,7 +68,7 @@ class _Reader:
     stale: dict[int, str] = field(default_factory=dict)
 
     def gather(self, facts: Sequence[profile.Fact], most_pins: int) -> Gathered:
-        pins, rows = self._pins(most_pins), self._usable(list(self.hits))
+        pins, rows = self._pins(most_pins) if most_pins else [], self._usable(list(self.hits))
         found = [rows[seq] for seq in self.hits if seq in rows]
         near = {row.seq: self._neighbours(row) for row in found[:_HITS_WITH_NEIGHBOURS]}
         self.stale = self._stale([*pins, *found, *chain(*near.values())])

@@ -46,13 +46,16 @@ def load_context(
     history: object,
     min_score: object,
     timezone: object,
+    relevant_only: object,
+    show_ids: object,
 ) -> Context:
     checked_budget(budget)
+    whole, with_ids = not checks.flag(relevant_only, "relevant_only"), checks.flag(show_ids, "show_ids")
     if count_tokens is not None and not callable(count_tokens):
         raise InvalidInput("count_tokens must be a function from text to its number of tokens.")
     floor = MIN_SCORE if min_score is None else checks.number(min_score, "min_score", 0, 1)
     zone = UTC if timezone is None else _zone(timezone)
-    state = None if thread is None else working_state(engine, view, thread)
+    state = None if thread is None or not whole else working_state(engine, view, thread)
     request = read_request(
         engine, view, query, history, thread=thread, zone=None if timezone is None else zone
     )
@@ -60,14 +63,14 @@ def load_context(
 
     def read(scene: Scene) -> Gathered:
         engine.recalls.count(view, scene.bucket)
-        return gather(scene, request, k, floor, zone)
+        return gather(scene, request, k, floor, zone, standing=whole)
 
     filters = replace(filters, types=filters.types or SHARED_TYPES)
     found = in_each_bucket(engine, indexes, view, filters, request.now, request.history, read)
     lasting = sorted((pair for one in found for pair in one.profile), key=lambda pair: -round(pair[0], 2))
     worths = sorted((worth for one in found for worth in one.relevant), key=lambda worth: -worth[0])
     relevant = [entry for _, entries in worths for entry in entries]
-    documents = shelf.listed(engine, view) if view.project else []
+    documents = shelf.listed(engine, view) if view.project and whole else []
     passages = _passages(engine, indexes, view, request, documents, budget) if documents else []
     # Scores from two searches do not compare, so passages take every third place among the hits.
     places = [place for place, entry in enumerate(relevant) if entry.section != BEARING][1::2]
@@ -75,7 +78,7 @@ def load_context(
         relevant.insert(number + places[number] if number < len(places) else len(relevant), passage)
     material = Material(
         project=view.project,
-        instructions=projects.instructions(engine, view).strip() if view.project else "",
+        instructions=projects.instructions(engine, view).strip() if view.project and whole else "",
         shelf_size=len(documents),
         profile=[entry for _, entry in lasting],
         standing={
@@ -88,7 +91,7 @@ def load_context(
         },
         relevant=relevant,
     )
-    context = assemble(material, budget, count_tokens or estimate_tokens)
+    context = assemble(_with_ids(material) if with_ids else material, budget, count_tokens or estimate_tokens)
     if not request.chatter:
         scores = {id: score for one in found for id, score in one.scores.items()}
         used = sorted(context.ids, key=lambda id: -scores.get(id, 0))
@@ -98,6 +101,15 @@ def load_context(
 
 def checked_budget(budget: object) -> int:
     return checks.count(budget, "budget", 0, _LARGEST_BUDGET)
+
+
+def _with_ids(material: Material) -> Material:
+    return replace(
+        material,
+        profile=list(map(rendering.with_id, material.profile)),
+        standing={name: list(map(rendering.with_id, entries)) for name, entries in material.standing.items()},
+        relevant=list(map(rendering.with_id, material.relevant)),
+    )
 
 
 def _zone(timezone: object) -> tzinfo | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import MAXYEAR, MINYEAR, UTC, datetime, tzinfo
 
 from mnemeter.model.blocks import block, bracketless
@@ -11,7 +11,7 @@ from mnemeter.model.record import Record
 from mnemeter.recall.profile import folded
 
 PINNED, WORKING, FACT, TURN, PASSAGE, SHELF = "pinned", "working", "fact", "turn", "passage", "documents"
-PROFILE, BEARING = "profile", "bearing"
+PROFILE, BEARING, LEFT_OFF = "profile", "bearing", "left off"
 CORRECTION = "correction"
 _GAP = "[…]"
 
@@ -22,6 +22,7 @@ _HEADINGS = {
     BEARING: "More that lasts:",
     FACT: "Facts:",
     TURN: "Said earlier:",
+    LEFT_OFF: "Where the last conversation left off:",
     PASSAGE: "From documents:",
 }
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # strftime's follow the locale
@@ -88,6 +89,13 @@ def passage_entry(id: str, name: str, text: str, at: datetime) -> Entry:
 
 def shelf_entry(id: str, name: str, at: datetime) -> Entry:
     return Entry(SHELF, id, f"- {bracketless(_one_line(name))} (id {id}, {at.date().isoformat()})", id, at)
+
+
+def with_id(entry: Entry) -> Entry:
+    if entry.section == SHELF:  # which has it already
+        return entry
+    bullet = "" if entry.section == TURN else "- "
+    return replace(entry, line=f"{bullet}(id {entry.id}) {entry.line.removeprefix(bullet)}")
 
 
 def render(draft: Draft) -> dict[str, str]:

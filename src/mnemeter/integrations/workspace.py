@@ -66,6 +66,8 @@ def client_folder() -> Path | None:
 
 def project_view(memory: Memory, workspace: Workspace, *, writing: bool) -> Memory:
     """The workspace's project. It also reads what went under a former name that no other repository has."""
+    from mnemeter.api.hosting import is_server, location_of
+
     owners = memory.repositories()
     name = project_name(workspace, owners)
     while writing and not workspace.chosen and owners.get(name) != workspace.identity:
@@ -75,7 +77,9 @@ def project_view(memory: Memory, workspace: Workspace, *, writing: bool) -> Memo
         if owners == before:
             break
         name = project_name(workspace, owners)
-    former = {workspace.checkout, AUTO}.intersection(memory.projects()) - {name, *owners}
+    former = {workspace.checkout, AUTO} - {"", name, *owners}
+    if former and is_server(location_of(memory)):  # a key may refuse to read them; locally, skip the scan
+        former.intersection_update(memory.projects())
     return memory.scope(project=name, also=[memory.scope(project=one) for one in sorted(former)])
 
 
@@ -110,7 +114,7 @@ def _repository(git_folder: Path, checkout: Path) -> Workspace:
         place=_printable(str(place)),
         remote=_printable(_remote(url, place)) if url else "",
         chosen=chosen,
-        checkout=checkout.name,
+        checkout=_label(checkout.name),
         is_repository=True,
     )
 

@@ -27,12 +27,23 @@ def element(names: str) -> re.Pattern[str]:
 
 
 _REMINDER = element("system-reminder")
+_PRIVATE = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 
 
 def strip_reminders(text: str) -> str:
     """`text` without what Claude Code adds to a turn. Text that has none comes back as it is."""
     kept, found = _REMINDER.subn("", text)
     return kept.strip() if found else text
+
+
+def strip_private(text: str) -> str:
+    """`text` without what stands in <private> tags. One that is left open hides the rest."""
+    kept, depth, place = [], 0, 0
+    for tag in _PRIVATE.finditer(text):
+        if not depth:
+            kept.append(text[place : tag.start()])
+        depth, place = max(0, depth + (-1 if tag[1] else 1)), tag.end()
+    return "".join([*kept, "" if depth else text[place:]]).strip() if kept else text
 
 
 def block(tag: str, lines: Iterable[str], **attributes: str) -> str:

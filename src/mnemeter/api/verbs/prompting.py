@@ -81,10 +81,13 @@ class Prompting(Projects):
         since: datetime | None = None,
         until: datetime | None = None,
         as_of: datetime | None = None,
+        relevant_only: bool = False,
+        show_ids: bool = False,
     ) -> Context:
         """The profile and what bears on `query`, as prompt blocks of at most `budget` tokens.
 
         `history` is the messages already in the prompt, and `thread` adds that thread's working state.
+        `relevant_only` gives the hits alone, for a prompt that already has the rest.
         Call it for each request, and do not save the text.
         """
         return load_context(
@@ -99,4 +102,6 @@ class Prompting(Projects):
             history=history,
             min_score=min_score,
             timezone=timezone,
+            relevant_only=relevant_only,
+            show_ids=show_ids,
         )

@@ -2,30 +2,44 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from mnemeter.context.rendering import FACT, record_entry
 from mnemeter.model.blocks import block
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.record import Hit, Record
+from mnemeter.model.record import Hit, Page, Record
 from mnemeter.text.tokens import estimate_tokens
 
 _MOST_CHARACTERS_A_TOKEN = 4
 _SHORTEST_EXCERPT = 120
 
 
-def listing(hits: Sequence[Hit], budget: int, *, more: bool) -> str:
-    """As many hits as fit with a useful excerpt, then the longest excerpts that fit."""
+def listing(hits: Sequence[Hit], budget: int, *, more: bool, scores: bool = True) -> str:
     if not hits:
         return "No memories match."
 
     def reply(count: int, length: int) -> str:
         left_out = more or count < len(hits)
-        found = block("memory", [_entry(hit, length) for hit in hits[:count]])
+        found = block("memory", [_hit_entry(hit, length, scores) for hit in hits[:count]])
         return found + ("\nMore may match: raise k, or narrow the query." if left_out else "")
 
-    count = max(1, _largest(len(hits), lambda n: reply(n, _SHORTEST_EXCERPT), budget))
-    longest = min(max(len(hit.text) for hit in hits), budget * _MOST_CHARACTERS_A_TOKEN)
-    return reply(count, _largest(longest, lambda n: reply(count, n), budget))
+    count = _fitting(len(hits), reply, budget)
+    return _with_longest_excerpts([hit.text for hit in hits], partial(reply, count), budget)
+
+
+def page(fetch: Callable[[int], Page], limit: int, budget: int) -> str:
+    """A page that does not fit is fetched again shorter, so that its cursor skips nothing."""
+
+    def reply(count: int, length: int) -> str:
+        lines = [_entry(record, record.text[:length]) for record in found.items[:count]]
+        return block("memory", lines) + (f"\nThere are more: cursor={found.cursor}" if found.cursor else "")
+
+    found = fetch(limit)
+    while found.items and (count := _fitting(len(found.items), reply, budget)) < len(found.items):
+        found = fetch(count)
+    if not found.items:
+        return "No memories match."
+    return _with_longest_excerpts([one.text for one in found.items], partial(reply, limit), budget)
 
 
 def excerpt(record: Record, start: int, length: int, budget: int) -> str:
@@ -48,14 +62,27 @@ def saved(record: Record) -> str:
     return f"Saved for {where} as id {record.id}.{masked}"
 
 
-def _entry(hit: Hit, length: int) -> str:
-    shown = hit.text[:length]
-    notes = [f"id {hit.id}"]
+def _hit_entry(hit: Hit, length: int, scores: bool) -> str:
+    notes = [f"score {hit.score:.2f}"] if scores else []
     if hit.outdated:
         notes.append(f"outdated by id {hit.replaced_by}" if hit.replaced_by else "outdated")
-    if shown.strip() != hit.record.text.strip():
-        notes.append(f"part of {len(hit.record.text)} characters; call read for the rest")
-    return f"({'; '.join(notes)}) {record_entry(FACT, hit.record, shown).line.removeprefix('- ')}"
+    return _entry(hit.record, hit.text[:length], *notes)
+
+
+def _entry(record: Record, shown: str, *notes: str) -> str:
+    if shown.strip() != record.text.strip():
+        notes += (f"part of {len(record.text)} characters; call read for the rest",)
+    label = "; ".join([f"id {record.id}", *notes])
+    return f"({label}) {record_entry(FACT, record, shown).line.removeprefix('- ')}"
+
+
+def _fitting(most: int, reply: Callable[[int, int], str], budget: int) -> int:
+    """How many entries fit with a useful excerpt each."""
+    return max(1, _largest(most, lambda count: reply(count, _SHORTEST_EXCERPT), budget))
+
+
+def _with_longest_excerpts(texts: Sequence[str], reply: Callable[[int], str], budget: int) -> str:
+    return reply(_largest(min(max(map(len, texts)), budget * _MOST_CHARACTERS_A_TOKEN), reply, budget))
 
 
 def _largest(most: int, reply: Callable[[int], str], budget: int) -> int:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from anyio import to_thread
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from pydantic import ValidationError
@@ -46,7 +46,7 @@ def build_server(granting: Granting, *, choose_project: bool = False) -> Server[
         request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         if params.name not in tools:
-            return _failure(f"There is no such tool; use one of {', '.join(tools)}.")
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool; use one of {', '.join(tools)}.")
         # Models often send null for an argument they mean to leave out.
         arguments = {name: value for name, value in (params.arguments or {}).items() if value is not None}
         try:

@@ -1,22 +1,41 @@
 """The tools. A class's docstring and fields are what the model reads; none of them names a scope."""
 
+import json
 from abc import abstractmethod
+from contextlib import suppress
 from typing import Annotated, ClassVar, Protocol
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from mnemeter.api.memory import Memory
 from mnemeter.integrations.mcp import answers, shown
+from mnemeter.integrations.relevance import score_floor
 from mnemeter.model.blocks import unescaped
+from mnemeter.model.record import MEMORY_TYPES, Page
 
 _ACTOR = "mcp"
 _PENALTY = 0.2
+_NOTES = [name for name in MEMORY_TYPES if name != "episodic"]
 
-Id = Annotated[str, Field(description="A memory's id, as recall or remember gave it.")]
+
+def _as_list(value: object) -> object:
+    """Some clients send a list as a string of JSON, and models send one item bare."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError, RecursionError):
+        if (parsed := json.loads(value)) is None or isinstance(parsed, list):
+            return parsed or []
+    if value.lstrip().startswith("["):
+        raise ValueError('give a list, like ["a", "b"]')
+    return [value] if value.strip() else []
+
+
+Texts = Annotated[list[str], BeforeValidator(_as_list)]
+Id = Annotated[str, Field(description="A memory's id, as another tool gave it.")]
 Query = Annotated[str, Field(description="A question or topic, in plain words.")]
 Reason = Annotated[str, Field(description="Why, for the memory's history.")]
 History = Annotated[
-    list[str], Field(description="For a follow-up: the last few messages, ending with your last reply.")
+    Texts, Field(description="For a follow-up: the last few messages, ending with your last reply.")
 ]
 
 
@@ -44,9 +63,10 @@ class Remember(Tool):
     """Save a lasting fact, preference or decision for later conversations. One fact a call."""
 
     name = "remember"
+    destructive = True  # with a key
     text: str = Field(description="A statement that makes sense without this conversation.")
     key: str = Field("", description="What it is about, like 'editor'. A new value replaces the key's old.")
-    tags: list[str] = Field([], description="Labels by which recall can filter.")
+    tags: Texts = Field([], description="Labels by which recall can filter.")
     pinned: bool = Field(False, description="Include it in every context, and never let it fade.")
 
     def run(self, views: Views, budget: int) -> str:
@@ -67,31 +87,62 @@ class RememberHereOrEverywhere(Remember):
 
 
 class Recall(Tool):
-    """Search saved memories. Gives the best matches first, each with its id and date."""
+    """Search saved memories. Gives the best matches first, each with its id, date and a score from 0 to 1."""
 
     name = "recall"
     read_only = True
     query: Query
     k: int = Field(10, ge=1, le=100, description="The most memories to return.")
-    tags: list[str] = Field([], description="Only memories with these labels.")
+    tags: Texts = Field([], description="Only memories with these labels.")
     thread: str = Field("", description="Only this conversation.")
     history: History = []
+    weak: bool = Field(False, description="Also give matches that are probably unrelated.")
 
     def run(self, views: Views, budget: int) -> str:
         memory = views("recall")
-        hits = memory.recall(
+        found = memory.recall(
             self.query,
             k=self.k,
             tags=self.tags or None,
             thread=self.thread or None,
             history=_messages(self.history),
         )
+        floor = 0 if self.weak else score_floor(memory, asked=True)
+        hits = [hit for hit in found if hit.score >= floor]
+        if found and not hits:
+            return "No memories match. To see the nearest anyway, set weak."
         shown.note(memory, self.query, [hit.id for hit in hits])
         return answers.listing(hits, budget, more=len(hits) == self.k)
 
 
+class List(Tool):
+    """List saved memories, the latest first, each with its id. The reply says how to get the next page."""
+
+    name = "list"
+    read_only = True
+    limit: int = Field(20, ge=1, le=100, description="The most memories to return.")
+    tags: Texts = Field([], description="Only memories with these labels.")
+    thread: str = Field("", description="Only this conversation.")
+    notes_only: bool = Field(False, description="Leave out the turns of conversations.")
+    cursor: str = Field("", description="From the last reply, to go on.")
+
+    def run(self, views: Views, budget: int) -> str:
+        memory = views("list")
+
+        def fetch(limit: int) -> Page:
+            return memory.list(
+                limit=limit,
+                types=_NOTES if self.notes_only else None,
+                tags=self.tags or None,
+                thread=self.thread or None,
+                cursor=self.cursor or None,
+            )
+
+        return answers.page(fetch, self.limit, budget)
+
+
 class Context(Tool):
-    """Load what to know before a task: project instructions, the user's profile and relevant memories."""
+    """Load what to know before a task: project instructions, the profile and relevant memories, with ids."""
 
     name = "context"
     read_only = True
@@ -102,7 +153,11 @@ class Context(Tool):
     def run(self, views: Views, budget: int) -> str:
         memory = views("load_context")
         found = memory.load_context(
-            self.query, budget=budget, history=_messages(self.history), timezone=self.timezone or None
+            self.query,
+            budget=budget,
+            history=_messages(self.history),
+            timezone=self.timezone or None,
+            show_ids=True,
         )
         shown.note(memory, self.query, found.ids)
         return found.text or "Nothing relevant fits in a reply, or nothing is saved yet."
@@ -116,7 +171,11 @@ class Profile(Tool):
 
     def run(self, views: Views, budget: int) -> str:
         hits = views("profile").profile()
-        return answers.listing(hits, budget, more=False) if hits else "Nothing lasting is known yet."
+        return (
+            answers.listing(hits, budget, more=False, scores=False)
+            if hits
+            else "Nothing lasting is known yet."
+        )
 
 
 class Read(Tool):
@@ -136,6 +195,7 @@ class Revise(Tool):
     """Replace a memory that is wrong or out of date. The old text stays in its history only."""
 
     name = "revise"
+    destructive = True
     id: Id
     text: str = Field(description="The whole new statement.")
     reason: Reason = ""
@@ -151,6 +211,7 @@ class MarkOutdated(Tool):
     """Say that something said earlier no longer holds, or that one marked outdated still does."""
 
     name = "mark_outdated"
+    destructive = True
     id: Id
     by: str = Field("", description="The id of the memory that replaces it.")
     outdated: bool = Field(True, description="False if it still holds.")
@@ -204,6 +265,7 @@ def toolbox(*, choose_project: bool) -> dict[str, type[Tool]]:
     tools: list[type[Tool]] = [
         remember,
         Recall,
+        List,
         Context,
         Profile,
         Read,

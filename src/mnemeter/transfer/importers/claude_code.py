@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mnemeter.files.objects import Json
-from mnemeter.model.blocks import element, strip_reminders
+from mnemeter.model.blocks import element, strip_private, strip_reminders
 from mnemeter.transfer.importers.turns import Skip, as_object, as_text, moment, texts, turn
 
 _NOT_TYPED = element(
@@ -77,6 +77,6 @@ def _message(line: Json) -> Json | str:
     parts = [strip_reminders(part) for part in parts]
     if role == "user":
         parts = [_INTERRUPTION.sub("", _NOT_TYPED.sub("", part)).strip() for part in parts]
-    if not (text := "\n".join(filter(None, parts))):
+    if not (text := strip_private("\n".join(filter(None, parts)))):
         return "injected turns"
     return turn(role, text, id=line.get("uuid"), at=moment(line.get("timestamp")))

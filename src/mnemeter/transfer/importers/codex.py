@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from mnemeter.files.objects import Json
-from mnemeter.model.blocks import strip_reminders
+from mnemeter.model.blocks import strip_private, strip_reminders
 from mnemeter.transfer.importers.turns import Skip, as_object, moment, objects, texts, turn
 
 # Codex's own tags are in snake case, but for a few. A pasted <div>…</div> is the user's.
@@ -45,7 +45,7 @@ def messages(lines: Iterable[Any], skip: Skip = lambda kind: None) -> list[Json]
             parts = [part for part in parts if not _INJECTED.fullmatch(part.strip())]
             if not any(parts) and "input_image" in _kinds(item):
                 parts = ["[image]"]
-        if role not in ("user", "assistant") or not (text := "\n".join(filter(None, parts))):
+        if role not in ("user", "assistant") or not (text := strip_private("\n".join(filter(None, parts)))):
             skip("injected turns")
             continue
         if role == "user":

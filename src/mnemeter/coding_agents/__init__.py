@@ -1,0 +1,1 @@
+"""Memory for coding agents: registering with a client, and answering its hooks."""
