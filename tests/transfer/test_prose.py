@@ -1,10 +1,9 @@
 import pytest
 
+from mnemeter import Memory
+from mnemeter.transfer.importers.front_matter import split_front_matter
+from mnemeter.transfer.importers.markup import LOST_LINE, readable, without_comments
 from mnemeter.transfer.importers.prose import prose_notes
-
-
-def notes(text):
-    return list(prose_notes(text.split("\n"), "n.md"))
 
 
 @pytest.mark.parametrize(
@@ -16,27 +15,130 @@ def notes(text):
         ("one\n---\ntwo\n\n=====\n\nthree", {1: "one", 3: "two", 7: "three"}),
         ("[a]: b\n\n<!-- c -->\n\n    # d", {1: "[a]: b", 3: "<!-- c -->", 5: "# d"}),
         ("- run\n  ~~~\n  a\n\n  b\n  ~~~", {1: "run\n  ~~~\n  a\n\n  b\n  ~~~"}),
-        ("---\nby: me\n---\none", {4: "one"}),
+        ("# A\n## Bare\n## B\none", {2: "A > Bare", 4: "A > B: one"}),
         ("", {}),
     ],
 )
 def test_where_notes_start_and_end(text, expected):
-    assert {line: note["text"] for line, note in notes(text)} == expected
+    assert dict(prose_notes(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Never:\n\n- a\n\n* b\n\nLater\n", ["Never: a", "Never: b", "Later"]),
+        ("Avoid all\nof these\n1) a\n2) b", ["Avoid all\nof these\n- a", "Avoid all\nof these\n- b"]),
+        ("These are banned.\n+ a", ["These are banned.", "These are banned.\n- a"]),
+        ("Do:\n- a\nDon't:\n- b\n**Maybe**\n- c", ["Do: a", "Don't: b", "**Maybe**\n- c"]),
+        ("No:\n- a long\nline\n- b", ["No: a long\nline", "No: b"]),
+        ("- Never\n\n  - a\n\n    - b\n- c", ["Never\n\n  - a\n\n    - b", "c"]),
+        ("1. Never\n  - a\n  - b\n2. c", ["Never\n  - a\n  - b", "c"]),
+        ("1. Never\n\n  - a\n\n  - b", ["Never\n\n  - a\n\n  - b"]),
+        ("Never run:\n\n```\nrm\n```", ["Never run:\n```\nrm\n```"]),
+        ("Never:\n\n    - a\n\n    - b", ["Never:\n- a", "Never:\n- b"]),
+        ("Never do this:\n\nPush to main\n\nTea", ["Never do this:\nPush to main", "Tea"]),
+        ("No:\n- a\n\n> Quote\n\n- b", ["No: a", "> Quote", "b"]),
+        ("No:\n- a\n# H\n- b", ["No: a", "H: b"]),
+    ],
+)
+def test_an_item_keeps_its_lead_in(text, expected):
+    assert [note for _, note in prose_notes(text)] == expected
+
+
+def test_a_long_lead_in_does_not_multiply():
+    text = "word " * 2000 + "never:\n" + "- an item\n" * 3000
+    notes = [note for _, note in prose_notes(text)]
+    assert all("never:" in note for note in notes)
+    assert sum(note.count("an item") for note in notes) == 3000
+    assert sum(map(len, notes)) < 4 * len(text)
 
 
 def test_a_long_line_of_backticks_is_one_note():
     text = "`" * 100_000 + "a`"
-    assert [note["text"] for _, note in notes(text)] == [text]
+    assert [note for _, note in prose_notes(without_comments(text))] == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a <!-- x\n\n- y\n```\n# z --> b", "a b"),
+        ("No:\n<!-- x -->\n- a %%y%%", "No:\n- a "),
+        ("`<!-- x -->` and ``%% ` %%``", "`<!-- x -->` and ``%% ` %%``"),
+        ("````\n```\n<!-- x -->\n````\n<!-- y -->", "````\n```\n<!-- x -->\n````\n"),
+        ("a ` b\n- c <!-- x --> `d`", "a ` b\n- c `d`"),
+        ("a <!-- b, 5%% and 6%%", "a <!-- b, 5%% and 6%%"),
+        ("```dataview\nLIST\n```\na", "a"),
+    ],
+)
+def test_comments_go_and_code_stays(text, expected):
+    assert without_comments(text).replace(LOST_LINE, "") == expected
+
+
+def test_obsidian_syntax():
+    text = "[[Loom#Oak|it]] ![[a.png]]#1 #wool/raw `[[x]] #no` ^id1"
+    assert readable(text)[1] == ["wool/raw"]
+    assert readable(text)[0] == "it (Loom > Oak) #1 #wool/raw `[[x]] #no`"
 
 
 @pytest.mark.parametrize(
     ("front_matter", "expected"),
     [
         ('title: "A: b"\ndone: no\non: 2024-03-15', {"title": "A: b", "done": "no", "on": "2024-03-15"}),
-        ("tags: [a, b]\nmade: {{date}}\nblank:", {"tags": "[a, b]", "made": "{{date}}", "blank": ""}),
-        ("title: Re: tea", {"front_matter": "title: Re: tea"}),
+        ("tags: [a, b]\nmade: {{date}}\nblank:", {"tags": ["a", "b"], "made": "{{date}}", "blank": ""}),
+        ("title: Re: tea\ntags:\n- a\nby: @me", {"title": "Re: tea", "tags": ["a"], "by": "@me"}),
+        ("due date: >\n  next\n  week\nin: [[Barn]]", {"due date": "next week", "in": "[[Barn]]"}),
+        ("id: 1\n---\n\n---\ntitle: Two", {"id": "1", "title": "Two"}),
     ],
 )
 def test_front_matter_stays_text(front_matter, expected):
-    ((_, note),) = notes(f"---\n{front_matter}\n---\none")
-    assert note == {"text": "one", "metadata": expected | {"source": "n.md"}}
+    properties, body = split_front_matter(f"---\n{front_matter}\n---\none")
+    assert (dict(properties), body.strip()) == (expected, "one")
+
+
+def test_a_vault(run, held):
+    vault = {
+        "Y/Mill.md": "---\ntags: wool, trade\ncreated: 2026-02-03\ncssclass: w\nsells: [warp, weft]\n---",
+        "a.md": "---\r\ntitle: Re: looms\r\n---\r\nOak is best #wood\r\n\r\n@docs/more.md\r\n",
+        "b.md": "# Dye in May",
+        "Rules.md": "Off limits\n---\n- The vat\n",
+        "Empty.md": "",
+        ".trash/Old.md": "Gone",
+    }
+    assert run("vault/", vault)["left_out"] == {"empty files": 1}
+    assert [(note.text, note.tags) for note in held()] == [
+        ("Dye in May", ()),
+        ("Mill: sells: warp, weft", ("wool", "trade")),
+        ("Re: looms: Oak is best #wood", ("wood",)),
+        ("Rules > Off limits: The vat", ()),
+    ]
+    assert held()[1].at.date().isoformat() == "2026-02-03"
+
+
+def test_an_edited_file_replaces_its_notes(run, held, db):
+    before, after = "# H\n- Opens at 7\n- Oak looms\n- Lend the vat", "# H\n- Oak looms\n- Opens at 8"
+    run("other/h.md", "# H\n- Lend the vat")
+    run("docs/h.md", before)
+    ids = {note.text: note.id for note in held()}
+    assert run("docs/", {"h.md": after})["retired"] == 1
+    assert [note.text for note in held()] == ["H: Lend the vat", "H: Oak looms", "H: Opens at 8"]
+    assert held()[1].id == ids["H: Oak looms"]
+    with Memory(db) as memory:
+        assert {each.text for each in memory.history(held()[2].id)} == {"H: Opens at 7", "H: Opens at 8"}
+    assert run("other/h.md", "")["retired"] == 1
+    run("docs/h.md", before)
+    assert [note.text for note in held()] == sorted(ids)
+
+
+def test_what_a_user_retracted_does_not_come_back(run, held, db):
+    run("h.md", "- a\n- b")
+    with Memory(db) as memory:
+        memory.retract(held()[0].id)
+    assert run("h.md", "- a\n- b")["stored"] == 0
+
+
+def test_a_moved_folder_is_still_one_document(run, held, tmp_path):
+    run("old/", {"h.md": "a\n\nb"})
+    (tmp_path / "old").rename(tmp_path / "new")
+    run("new/", {})
+    run("new/", {"h.md": "a"})
+    assert [note.text for note in held()] == ["h: a"]

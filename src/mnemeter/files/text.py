@@ -5,10 +5,10 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from mnemeter.model.errors import InvalidInput
 
@@ -41,12 +41,17 @@ def read_text(path: Path) -> str:
         return decode(path.read_bytes(), path)
 
 
+def open_text(path: Path) -> AbstractContextManager[TextIO]:
+    return text_stream(lambda: path.open("rb"), path)
+
+
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def text_stream(opener: Callable[[], Any], name: object, errors: str = "strict") -> Iterator[TextIO]:
+    """`opener` gives buffered bytes, such as a file's or those of a zip's member."""
     with (
-        _reading(path),
-        path.open("rb") as raw,
-        io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4])) as text,
+        _reading(name),
+        opener() as raw,
+        io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), errors) as text,
     ):
         yield text
 

@@ -1,7 +1,7 @@
 """Move memories in and out of a store, and keep it sound."""
 
 import sys
-from dataclasses import asdict
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,66 +11,111 @@ import typer
 from mnemeter.cli.options import AsJson, Db, EmbedderName, Shared, given, require_store, shared_options
 from mnemeter.cli.output import note, preview, print_json, progress_of, say
 from mnemeter.model import checks
-from mnemeter.model.errors import InvalidInput
+from mnemeter.model.errors import InvalidInput, StoreError
 
 if TYPE_CHECKING:
-    pass
+    from mnemeter.transfer.importers.reading import Settings
+    from mnemeter.transfer.importers.sources import Source
 
 TITLE = "Look after a store"
 
+_REMARKS_SHOWN = 20
 _FIRST_OF_USAGE = "tokens_stored"
 
 
 @shared_options
 def import_files(
     shared: Shared,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or zips.")],
     format: Annotated[
-        str | None, typer.Option(metavar="KIND", help="csv, json or text. Default: by the file's name.")
+        str | None,
+        typer.Option(metavar="KIND", help="Such as csv, json, chatgpt or slack. Default: by the content."),
     ] = None,
     text_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column with the text.")] = None,
     sensitivity: Annotated[str, typer.Option(metavar="LEVEL", help="For rows that state none.")] = "low",
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and count; store nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be stored.")] = False,
+    date_order: Annotated[
+        str | None, typer.Option(metavar="ORDER", help="dmy, mdy or ymd, for a WhatsApp chat's dates.")
+    ] = None,
 ) -> None:
-    """Import notes and chats from CSV, JSON, Markdown, text, Mem0 or a mnemeter export."""
+    """Import notes and chats: CSV, JSON, Markdown, and the exports of chat apps and memory tools."""
     from mnemeter.model.scope import View
     from mnemeter.transfer.archive import is_archive
-    from mnemeter.transfer.importers.entries import Settings
-    from mnemeter.transfer.importers.passes import store, survey
+    from mnemeter.transfer.importers.reading import DATE_ORDERS, Settings
     from mnemeter.transfer.importers.sources import find_sources
 
     if shared.all_projects:
         raise InvalidInput("--all-projects only reads. Give --project, or neither.")
-    if format is not None:
-        checks.choice(format, "--format", ("csv", "json", "text"))
+    order = date_order and checks.choice(date_order.lower(), "--date-order", DATE_ORDERS)
     shared = shared.with_project_named(writing=not dry_run)
     scope = given(tenant=shared.tenant, user=shared.user, agent=shared.agent, project=shared.project)
     view = View().narrowed(**scope, **given(max_sensitivity=shared.max_sensitivity))
-    settings = Settings(view, shared.timezone, format, text_column, sensitivity)
-    sources, ignored = find_sources(paths)
-    if archive := next((source.path for source in sources if is_archive(source.path)), None):
-        if len(sources) > 1 or dry_run or settings != Settings(timezone=shared.timezone):
-            raise InvalidInput(
-                f"{archive} is a mnemeter export, which is restored as it is. Import it alone, "
-                "with no --dry-run, scope or format options. Nothing was stored."
-            )
-        return _report_import(shared, _restore(shared, archive))
-    for path in ignored:
-        note(f"Passed over {path}: not CSV, JSON, Markdown or text.")
+    settings = Settings(view, shared.timezone, format and format.lower(), text_column, sensitivity, order)
+    with ExitStack() as open_zips:
+        sources = find_sources(paths, open_zips)
+        readable = [source.path for source in sources if source.kind or source.named]
+        if not (archive := next(filter(is_archive, readable), None)):
+            return _report_import(shared, _import_sources(shared, sources, settings, dry_run))
+    if len(readable) > 1 or dry_run or settings != Settings(timezone=shared.timezone):
+        raise InvalidInput(
+            f"{archive} is a mnemeter export, which is restored as it is. Import it alone, "
+            "with no --dry-run, scope or format options. Nothing was stored."
+        )
+    return _report_import(shared, _restore(shared, archive))
+
+
+def _import_sources(
+    shared: Shared, sources: "list[Source]", settings: "Settings", dry_run: bool
+) -> dict[str, Any]:
+    from mnemeter.transfer.importers.formats import KNOWN, choose_formats
+    from mnemeter.transfer.importers.passes import store, survey
+
+    files, passed = choose_formats(sources, settings.format)
+    _remark([f"Passed over {path}: {reason}." for path, reason in passed.items()])
     with progress_of("rows") as show:
-        found = survey(sources, settings, show)
-        if not (total := found.notes + found.messages):
-            raise InvalidInput("Found no notes or messages, so nothing was stored. Check the path.")
-        result = {"files": len(sources), **asdict(found)}
-        if not dry_run:
-            result["stored"], result["unchanged"] = store(
-                sources,
-                settings,
-                shared.db,
-                embedder=shared.embedder,
-                progress=lambda done: show("Storing", done, total),
+        found = survey(files, settings, show)
+        _remark(found.reading.remarks)
+        total, left_out = found.notes + found.messages, dict(found.reading.skipped.most_common())
+        result: dict[str, Any] = {
+            "files": len(files),
+            "formats": dict(found.formats),
+            "notes": found.notes,
+            "messages": found.messages,
+            "skipped": sum(left_out.values()),
+            "left_out": left_out,
+            "passed_over": len(passed),
+            "users": sorted(found.users - {""}),
+        }
+        if dry_run:
+            result["preview"] = found.preview
+        # A document that has been emptied still has notes to retire.
+        elif total or (any(format.document for _, format in files) and _has_store(shared.db)):
+            progress = partial(show, "Storing")
+            result |= store(
+                files, settings, shared.db, embedder=shared.embedder, progress=lambda n: progress(n, total)
             )
-    return _report_import(shared, result)
+    if not total and not result.get("retired"):
+        why = _left_out(left_out) if left_out else f"Check the path. {KNOWN}"
+        raise InvalidInput(f"Found no notes or messages, so nothing was stored. {why}")
+    return result
+
+
+def _has_store(db: str | None) -> bool:
+    with suppress(StoreError):
+        require_store(db)
+        return True
+    return False
+
+
+def _remark(lines: list[str]) -> None:
+    for line in lines[:_REMARKS_SHOWN]:
+        note(line)
+    if more := len(lines[_REMARKS_SHOWN:]):
+        note(f"… and {more:,} more.")
+
+
+def _left_out(kinds: dict[str, int]) -> str:
+    return f"Skipped: {'; '.join(f'{kind} ({count:,})' for kind, count in kinds.items())}."
 
 
 def _restore(shared: Shared, path: Path) -> dict[str, Any]:
@@ -85,10 +130,18 @@ def _report_import(shared: Shared, result: dict[str, Any]) -> None:
     if shared.as_json:
         print_json(result)
         return
+    for shown in result.get("preview", ()):
+        speaker = shown.get("speaker") or shown.get("role")
+        say(preview(f"[{speaker or 'note'}] {shown['text']}"))
+    if "preview" in result and (more := result["notes"] + result["messages"] - len(result["preview"])):
+        say(f"… and {more:,} more.")
     if "files" in result:
-        say("Files: {files:,}. Notes: {notes:,}. Messages: {messages:,}.".format(**result))
+        counts = "Files: {files:,}. Notes: {notes:,}. Messages: {messages:,}.".format(**result)
+        say(f"{counts} Read as: {', '.join(result['formats'])}.")
     if result.get("skipped"):
-        say(f"System or blank messages left out: {result['skipped']:,}.")
+        say(_left_out(result["left_out"]))
+    if result.get("retired"):
+        say(f"Notes retired, as their files no longer hold them: {result['retired']:,}.")
     if users := result.get("users"):
         say(f"Users: {', '.join(users[:10])}{', …' if users[10:] else ''} (read theirs with --user).")
     if "stored" in result:

@@ -1,1 +1,1 @@
-"""Import what people already have: tables, JSON, chats, Markdown, text and Mem0's output."""
+"""Import what people already have. `formats` lists the readers, and `passes` runs them."""

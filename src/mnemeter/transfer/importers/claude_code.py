@@ -1,12 +1,20 @@
 """Claude Code's transcripts: JSONL, in which most lines are not conversation."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mnemeter.files.objects import Json
 from mnemeter.model.blocks import element, strip_private, strip_reminders
-from mnemeter.transfer.importers.turns import Skip, as_object, as_text, moment, texts, turn
+from mnemeter.transfer.importers.reading import Item, Reading, Said
+from mnemeter.transfer.importers.turns import Skip, as_object, as_text, label, moment, texts, turn
+
+if TYPE_CHECKING:
+    from mnemeter.transfer.importers.sources import Source
+
+SIDE_FILES = r"sessions-index\.json|[^/]+/(tool-results|subagents)/.*"
 
 _NOT_TYPED = element(
     r"command-(?:name|message|args)|local-command-[\w-]+|bash-[\w-]+|task-notification"
@@ -19,6 +27,25 @@ _FLAGS = {
     "isMeta": "injected turns",
     "isApiErrorMessage": "error notices",
 }
+_OWN_KINDS = ("file-history-snapshot", "queue-operation", "permission-mode", "custom-title", "ai-title")
+
+
+def recognises(source: Source) -> bool:
+    return any(
+        line.get("type") in _OWN_KINDS
+        or line.keys() >= {"type", "leafUuid"}
+        or line.keys() >= {"type", "uuid", "sessionId", "parentUuid"}
+        or (line.keys() >= {"type", "uuid"} and "content" in as_object(line.get("message")))
+        for line in source.samples
+    )
+
+
+def read(source: Source, reading: Reading) -> Iterator[Item]:
+    seen = reading.shared.setdefault(__name__, set())  # a resumed session repeats lines of another file
+    for session, message in _conversation(
+        source.log(reading.skip), _rewound(source.log()), seen, reading.skip
+    ):
+        yield Said(label(session or source.path.stem), message)
 
 
 def messages(lines: Iterable[Any], skip: Skip = lambda kind: None) -> list[Json]:
@@ -26,38 +53,43 @@ def messages(lines: Iterable[Any], skip: Skip = lambda kind: None) -> list[Json]
 
     A message's id is its line's `uuid`. A rewind drops only what is among the lines given.
     """
-    return [message for _, message in _conversation(lines, skip)]
+    held = list(lines)
+    return [message for _, message in _conversation(held, _rewound(held), set(), skip)]
 
 
-def _conversation(lines: Iterable[Any], skip: Skip) -> Iterator[tuple[str, Json]]:
+def _conversation(
+    lines: Iterable[Any], rewound: set[str], seen: set[str], skip: Skip
+) -> Iterator[tuple[str, Json]]:
     """Each message with its session."""
+    for line in map(as_object, lines):
+        uuid = as_text(line.get("uuid"))
+        if isinstance(message := _message(line), str):
+            skip(message)
+        elif uuid and (uuid in seen or uuid in rewound):
+            skip("repeated turns" if uuid in seen else "abandoned turns")
+        else:
+            seen.add(uuid)
+            yield as_text(line.get("sessionId")), message
+
+
+def _rewound(lines: Iterable[Any]) -> set[str]:
+    """Of two typed prompts with one parent, the earlier and all that descends from it."""
     parents: dict[str, str] = {}
     prompt_after: dict[str, str] = {}
     rewound = set[str]()
-    said = []
     for line in map(as_object, lines):
         uuid, parent = as_text(line.get("uuid")), as_text(line.get("parentUuid"))
-        if uuid in parents:
-            skip("repeated lines")
+        if not uuid or uuid in parents:
             continue
-        if uuid:
-            parents[uuid] = parent or as_text(line.get("logicalParentUuid"))
-        if isinstance(message := _message(line), str):
-            skip(message)
-            continue
-        said.append((uuid, as_text(line.get("sessionId")), message))
-        if line["type"] == "user" and uuid and parent:
+        parents[uuid] = parent or as_text(line.get("logicalParentUuid"))
+        if parent and line.get("type") == "user" and not isinstance(_message(line), str):
             if parent in prompt_after:
                 rewound.add(prompt_after[parent])
             prompt_after[parent] = uuid
     for uuid, parent in parents.items():  # a parent stands before its children
         if parent in rewound:
             rewound.add(uuid)
-    for uuid, session, message in said:
-        if uuid in rewound:
-            skip("abandoned turns")
-        else:
-            yield session, message
+    return rewound
 
 
 def _message(line: Json) -> Json | str:

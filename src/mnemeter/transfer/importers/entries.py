@@ -1,41 +1,34 @@
-"""From a row's columns, however they are named, to a checked note or message."""
+"""From what a reader gives, or a row's columns however they are named, to a checked note or message."""
 
+import ast
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from mnemeter.files.objects import Json, field_name
+from mnemeter.files.objects import Json
 from mnemeter.files.spelled_times import parse_moment, parse_stamp
 from mnemeter.model import checks
 from mnemeter.model.errors import InvalidInput
 from mnemeter.model.messages import parse_messages
-from mnemeter.model.record import MEMORY_TYPES
+from mnemeter.model.record import MEMORY_TYPES, Decay
 from mnemeter.model.scope import View, level
-from mnemeter.transfer.importers.sources import THREAD_COLUMNS
+from mnemeter.transfer.importers.reading import Item, Noted, Said, Settings
+from mnemeter.write.drafts import FIELDS
 from mnemeter.write.remembering import Note, draft_note
 
-_TEXT = ("text", "memory", "content", "message", "note", "body", "fact", "notes")
+THREAD_COLUMNS = ("thread", "thread_id", "conversation_id", "session_id", "run_id")
+
 _TIME = ("at", "timestamp", "created_at", "datetime", "date", "time", "created", "ts")
 _SPEAKER = ("speaker", "sender", "from")
 _ROLES = ("user", "assistant", "human", "ai", "system", "tool")
 _SCOPE = {"tenant": ("tenant",), "user": ("user", "user_id"), "agent": ("agent", "agent_id")}
 _FLAGS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    view: View = View()  # noqa: RUF009 (frozen)
-    timezone: str = "UTC"
-    format: str | None = None
-    text_column: str | None = None
-    sensitivity: str = "low"
-
-    @property
-    def text_columns(self) -> tuple[str, ...]:
-        return (field_name(self.text_column),) if self.text_column else _TEXT
+_PRIVATE = ("reasoning", "reasoning_content", "reasoning_details", "thinking", "thinking_blocks", "thoughts")
+_QUOTED = re.compile(r"""(?<!\\)(['"])((?:(?!\1)[^\\]|\\.)*+)\1""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +36,25 @@ class Turn:
     thread: str
     sensitivity: str
     message: Json
+    role: str
+    text: str
+    """What will be stored of it."""
 
 
 Entry = tuple[View, Note | Turn]
 
 
-def read_entry(row: Json, file_name: str, settings: Settings, now: int) -> Entry | None:
+def read_entry(item: Item, file_name: str, settings: Settings, now: int) -> Entry | None:
     """None for a system message or a blank one, which no thread keeps."""
+    view, sensitivity = settings.view, settings.sensitivity
+    if isinstance(item, Said):
+        return _turn(view, item.thread, sensitivity, item.message)
+    if isinstance(item, Noted):
+        return view, draft_note(view, now, item.fields | {"sensitivity": sensitivity})
+    return _from_columns(item.fields, file_name, settings, now)
+
+
+def _from_columns(row: Json, file_name: str, settings: Settings, now: int) -> Entry | None:
     fields = {name: value for name, value in row.items() if value is not None and value != ""}
     # Mem0 notes the role that a fact came from, but the fact is no message.
     spoken = "memory" not in row and not fields.keys().isdisjoint(("role", *_SPEAKER))
@@ -64,17 +69,26 @@ def read_entry(row: Json, file_name: str, settings: Settings, now: int) -> Entry
     thread = _name(_take(fields, *THREAD_COLUMNS))
     common = {"at": _time(fields, settings.timezone), "tags": _tags(_take(fields, "tags", "categories"))}
     if not spoken:
-        note = common | _note_fields(fields, settings.timezone)
-        note |= {"text": text, "thread": thread, "sensitivity": sensitivity, "metadata": _metadata(fields)}
-        return view, draft_note(view, now, note)
+        note = common | {"text": text, "thread": thread, "sensitivity": sensitivity}
+        note |= _note_fields(fields, settings.timezone)
+        note |= _structures(fields, lambda more: draft_note(view, now, note | more))
+        return view, draft_note(view, now, note | {"metadata": _metadata(fields)})
     message = common | {"content": text} | _speaker(fields)
     message |= {name: fields.pop(name) for name in ("tool_calls", "function_call") if name in fields}
-    message["metadata"] = _metadata(fields)
+    # Unused parts of a message may hold its reasoning.
+    kept = {name: value for name, value in fields.items() if name not in (*_PRIVATE, "content")}
+    return _turn(view, thread or file_name, sensitivity, message | {"metadata": _metadata(kept)})
+
+
+def _turn(view: View, thread: object, sensitivity: str, message: Json) -> Entry | None:
     try:
         kept = parse_messages([message])
     except InvalidInput as error:
         raise InvalidInput(re.sub(r"^messages\[0\]: | No message was stored\.$", "", str(error))) from None
-    return (view, Turn(checks.label(thread or file_name, "thread"), sensitivity, message)) if kept else None
+    if not kept:
+        return None
+    text = "\n".join(piece.text for piece in kept)
+    return view, Turn(checks.label(thread, "thread"), sensitivity, message, kept[0].role, text)
 
 
 def _take(fields: Json, *names: str) -> Any:
@@ -102,19 +116,30 @@ def _time(fields: Json, zone: str) -> datetime | None:
     return parse_stamp(_take(fields, *_TIME), zone)
 
 
-def _from_json(value: Any) -> Any:
-    """A table's cell may hold a JSON list or object."""
+def _from_cell(value: Any) -> Any:
+    """A table's cell may hold a list or an object, as JSON or as Python prints it."""
     if isinstance(value, str) and value.startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(InvalidInput, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return checks.json_value(parse(value), "A cell")
     return value
 
 
 def _tags(value: Any) -> Any:
-    value = _from_json(value)
-    return (
-        [tag.strip() for tag in re.split("[,;|]", value) if tag.strip()] if isinstance(value, str) else value
-    )
+    """A list in a cell may be JSON's, Python's, NumPy's (no commas), PostgreSQL's or typed by hand."""
+    if isinstance(value, str) and value[0] + value[-1] in ("[]", "()", "{}"):
+        try:
+            value = list(json.loads(value))
+        except (ValueError, RecursionError):
+            value = value[1:-1]
+            if not _QUOTED.sub("", value).strip(", "):
+                value = [re.sub(r"\\(.)", r"\1", tag) for _, tag in _QUOTED.findall(value)]
+            else:
+                value = [tag.strip("'\" ") for tag in value.split(",")]
+    tags = re.split("[,;|]", value) if isinstance(value, str) else value
+    if not isinstance(tags, list):
+        return tags
+    return [tag.strip() if isinstance(tag, str) else tag for tag in map(_name, tags) if str(tag).strip()]
 
 
 def _speaker(fields: Json) -> Json:
@@ -125,6 +150,7 @@ def _speaker(fields: Json) -> Json:
 
 
 def _note_fields(fields: Json, zone: str) -> Json:
+    """Cells are text, and `draft_note` takes values. It alone says which are right."""
     note: Json = {"key": _name(_take(fields, "key"))}
     if str(fields.get("type")).lower() in MEMORY_TYPES:  # any other type is the user's own category
         note["type"] = fields.pop("type").lower()
@@ -141,8 +167,21 @@ def _note_fields(fields: Json, zone: str) -> Json:
     return note
 
 
+def _structures(fields: Json, check: Callable[[Json], object]) -> Json:
+    """The other fields of `remember`, such as `payload`. What is no such thing stays a column."""
+    taken: Json = {}
+    for name in [name for name in FIELDS if name in fields and name not in ("metadata", "type")]:
+        value = _from_cell(fields[name])
+        with suppress(InvalidInput, TypeError):
+            value = Decay(**value) if name == "decay" else value
+            check(taken | {name: value})
+            taken[name] = value
+            del fields[name]
+    return taken
+
+
 def _metadata(fields: Json) -> Json:
     """Every column that nothing else has taken."""
-    if isinstance(own := _from_json(fields.get("metadata")), dict):
+    if isinstance(own := _from_cell(fields.get("metadata")), dict):
         return {name: value for name, value in fields.items() if name != "metadata"} | own
     return fields
