@@ -1,11 +1,14 @@
 import json
+from itertools import combinations
 
 import pytest
 from typer.testing import CliRunner
 
+from mnemeter import Memory
 from mnemeter.cli import build_app
-from mnemeter.evaluation import load_dataset, resolve_systems
+from mnemeter.evaluation import SystemSpec, load_dataset, resolve_systems
 from mnemeter.evaluation.studies.drift import describe_drift, measure_drift, self_boosting
+from mnemeter.evaluation.systems.baselines import Bm25
 
 TIRING = """
 from mnemeter.evaluation.systems.baselines import Bm25
@@ -45,6 +48,9 @@ def test_ours_is_flat_and_the_reference_locks_in():
         ("--system bm25 --max-drop 0", 2, "does not check baselines"),
         ("--haystack absent", 2, "Choose one such as"),
         ("--stores 0", 2, "at least 1"),
+        ("--system bm25 --rounds 2", 0, "popular and wrong"),
+        ("--rounds 61", 2, "Rounds must be"),
+        ("--rounds 2 --stores 1", 2, "two of each"),
     ],
 )
 def test_command(tmp_path, monkeypatch, options, code, message):
@@ -57,3 +63,58 @@ def test_command(tmp_path, monkeypatch, options, code, message):
     if code < 2:
         assert "<svg" in (tmp_path / "report.html").read_text()
         assert json.loads((tmp_path / "report.json").read_text())["configuration"]["stores"] == 2
+
+
+def test_feedback_covers_what_was_shown_and_lock_in_is_seen():
+    stores = []
+
+    class Grateful(Bm25):
+        """Puts what helped before ahead of everything."""
+
+        def add(self, items):
+            super().add(items)
+            self.asked, self.told, self.helped = set(), set(), {}
+            stores.append(self)
+
+        def search(self, query, k):
+            self.asked.add(query)
+            self.shown = list(dict.fromkeys([*list(self.helped)[: k - 1], *super().search(query, k)]))[:k]
+            return self.shown
+
+        def feedback(self, query, helpful, unhelpful):
+            assert sorted(helpful + unhelpful) == sorted(self.shown)
+            self.told.add(query.text)
+            self.helped |= dict.fromkeys(helpful)
+
+    drift = measure_drift(load_dataset(), [SystemSpec("grateful", Grateful)], queries=60, stores=2, rounds=3)
+    (found,) = describe_drift(drift).document["systems"].values()
+    assert found["popular"]["change"]["low"] > 0.5
+    assert found["change"]["high"] < 0
+    assert [point["queries"] for point in found["curve"]] == [0, 20, 40, 60]
+    for store, block in zip(stores, drift.plan.blocks, strict=True):
+        assert {question.text for question in block} <= store.asked - store.told
+
+
+@pytest.mark.slow
+def test_copies_of_a_live_store_learn_without_locking_in(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    words = ["parcel", "refund", "courier", "invoice", "garden", "bicycle", "tea", "rent", "server", "key"]
+    rows = []
+    with Memory("live.db", embedder="hashing") as memory:
+        ana = memory.scope(user="ana")
+        for a, b in combinations(words, 2):
+            ana.add_messages([{"role": "user", "content": f"The {a} and the {b} are late."}], thread=a + b)
+            said = {"role": "assistant", "content": f"I will see to the {a} and the {b} as soon as I can."}
+            (reply,) = ana.add_messages([said], thread=b + a)
+            rows.append({"query": f"Is {a} or {b} late?", "should_return": [reply.id]})
+    (tmp_path / "gold.json").write_text(json.dumps(rows))
+    before = (tmp_path / "live.db").read_bytes()
+    arguments = "drift gold.json --db live.db --user ana --system mnemeter --rounds 2 --stores 2 --queries 90"
+    result = CliRunner().invoke(build_app(), [*arguments.split(), "-k", "20", "--max-drop", "0", "--json"])
+    assert result.exit_code == 0, result.output
+    ours = json.loads(result.stdout)["systems"]["mnemeter"]
+    assert ours["config"]["embedder"] == "hashing"
+    assert ours["tunes_adopted"] > 0
+    assert ours["changed"] > 0
+    assert ours["popular"]["change"]["low"] <= 0
+    assert (tmp_path / "live.db").read_bytes() == before

@@ -11,6 +11,7 @@ import typer
 from mnemeter.cli.options import (
     AsJson,
     Budget,
+    given,
 )
 from mnemeter.cli.output import (
     note,
@@ -75,40 +76,54 @@ def run_drift(
     haystack: Annotated[str | None, typer.Option(help="The haystack to store. Default: the first.")] = None,
     queries: Annotated[int, typer.Option(help="How many queries each store answers.")] = 300,
     stores: Annotated[int, typer.Option(help="Fresh stores to average over. More give a finer curve.")] = 4,
+    rounds: Annotated[
+        int, typer.Option(help="Give feedback on the queries, and tune so many times along the way.")
+    ] = 0,
     k: Annotated[int, typer.Option("-k", help="The cut-off.")] = 5,
     max_drop: Annotated[
         float | None,
         typer.Option(min=0, max=1, help="Exit 1 if a system that is no baseline loses more recall."),
     ] = None,
+    db: Annotated[
+        str | None,
+        typer.Option(metavar="LOCATION", help="The store that the gold list labels. Copies of it are used."),
+    ] = None,
+    tenant: Annotated[str | None, typer.Option(help="With --db, as for eval.")] = None,
+    user: Annotated[str | None, typer.Option(help="With --db, as for eval.")] = None,
+    agent: Annotated[str | None, typer.Option(help="With --db, as for eval.")] = None,
+    project: Annotated[str | None, typer.Option(help="With --db, as for eval.")] = None,
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="With --db, as for eval.")] = "UTC",
     seed: Seed = 0,
     output_dir: OutputDir = Path("mnemeter-drift"),
     embedder: Embedder = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replay queries against a store and plot recall over time."""
-    from mnemeter.evaluation import load_dataset, resolve_systems
+    """Replay queries against a store, with or without feedback and tuning, and plot recall over time."""
+    from mnemeter.evaluation.run.naming import open_source
     from mnemeter.evaluation.studies.drift import SELF_BOOSTING, describe_drift, measure_drift, self_boosting
 
     names = system or ["mnemeter", SELF_BOOSTING]
     others = [name for name in names if name != SELF_BOOSTING]
-    systems = resolve_systems(others, embedder=embedder) if others else []
-    if SELF_BOOSTING in names:
-        systems.append(self_boosting(embedder))
-    gated = [spec.name for spec in systems if not spec.baseline]
-    if max_drop is not None and not gated:
-        raise InvalidInput("--max-drop does not check baselines. Add a --system that is not one.")
-    data = load_dataset(dataset)
-    with _running(output_dir, "stores") as progress:
-        drift = measure_drift(
-            data,
-            systems,
-            haystack=haystack,
-            queries=queries,
-            stores=stores,
-            k=k,
-            seed=seed,
-            progress=progress,
-        )
+    scope = given(tenant=tenant, user=user, agent=agent, project=project)
+    with open_source(dataset, db=db, scope=scope, timezone=timezone, copy=True) as source:
+        systems = source.systems(others, embedder) if others else []
+        if SELF_BOOSTING in names:
+            systems.append(self_boosting(embedder))
+        gated = [spec.name for spec in systems if not spec.baseline]
+        if max_drop is not None and not gated:
+            raise InvalidInput("--max-drop does not check baselines. Add a --system that is not one.")
+        with _running(output_dir, "rounds" if rounds else "stores") as progress:
+            drift = measure_drift(
+                source.dataset,
+                systems,
+                haystack=haystack,
+                queries=queries,
+                stores=stores,
+                k=k,
+                seed=seed,
+                rounds=rounds,
+                progress=progress,
+            )
     study = describe_drift(drift)
     _finish(study, output_dir, as_json)
     if max_drop is not None:
