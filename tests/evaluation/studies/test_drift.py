@@ -8,6 +8,7 @@ from mnemeter import Memory
 from mnemeter.cli import build_app
 from mnemeter.evaluation import SystemSpec, load_dataset, resolve_systems
 from mnemeter.evaluation.studies.drift import describe_drift, measure_drift, self_boosting
+from mnemeter.evaluation.studies.drift.rounds import POPULAR
 from mnemeter.evaluation.systems.baselines import Bm25
 
 TIRING = """
@@ -116,5 +117,6 @@ def test_copies_of_a_live_store_learn_without_locking_in(tmp_path, monkeypatch):
     assert ours["config"]["embedder"] == "hashing"
     assert ours["tunes_adopted"] > 0
     assert ours["changed"] > 0
-    assert ours["popular"]["change"]["low"] <= 0
+    # It learns to favour replies, and the popular ones get no more than their part of that.
+    assert ours["popular"]["first"] < ours["popular"]["last"] <= POPULAR / len(rows)
     assert (tmp_path / "live.db").read_bytes() == before

@@ -24,7 +24,8 @@ _ABOUT_ROUNDS = (
     "results that it showed were helpful, and is tuned. Each point scores every question on the one store "
     "whose traffic never held it. The first point comes before any feedback.",
     f"Popular is the share of results that are wrong and among the {POPULAR} memories that were most often "
-    "helpful to that store's traffic. It rises if they lock in.",
+    "helpful to that store's traffic. If they lock in, it rises while recall falls. Alone, a rise can mean "
+    "that tuning favours their kind of memory.",
 )
 _ABOUT_REPLAY = (
     "Each point is the mean recall of the same questions, each asked once, of one of several stores that "
