@@ -261,6 +261,17 @@ def test_whatsapp_asks_when_nothing_settles_the_order(run):
     assert "--date-order" in run("a.txt", "02/01/2026, 00:05 - Ira: a")
 
 
+def test_a_title_above_a_chat_does_not_make_it_text(run):
+    assert run("a.txt", "Our chat\n\n13/01/2026, 08:00 - Ira: Hi")["messages"] == 1
+
+
+def test_deerflow_keeps_time_confidence_and_category(run, held):
+    fact = {"content": "Uses cm", "category": "habit", "confidence": 0.8, "createdAt": "2026-01-05T10:00:00Z"}
+    run("a.json", {"lastUpdated": "", "facts": [fact]})
+    (note,) = held()
+    assert (note.tags, note.confidence, note.at.day) == (("habit",), 0.8, 5)
+
+
 def test_a_diary_is_not_a_chat(run):
     assert run("a.txt", "13/01/2026, 08:00 - Wove a scarf")["formats"] == {"text": 1}
 

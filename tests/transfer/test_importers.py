@@ -53,6 +53,7 @@ def test_markdown(run, held):
     ("name", "content"),
     [
         ("a.csv", "text,at\nfine,\nbad,01/02/2024\n"),
+        ("a.md", "fine\n\nbad\0"),
         ("a.jsonl", '{"text": "fine"}\n\n{"text": \n'),
         ("a.json", '[\n{"text": "fine"},\n{"other": 1}\n]'),
     ],
@@ -109,11 +110,13 @@ def test_a_list_in_a_tags_cell(run, held, cell):
 def test_a_staff_list_is_not_a_chat(run, held):
     run("a.csv", "Name,Role,Notes\nIra,Developer,Fixes looms\nJo,Dyer,\nKit,,Weekends\n")
     run("b.csv", "name,role,notes\nLee,Assistant,Orders yarn\n")
+    run("c.csv", "first name,last name,role,team\nMo,Ray,Spinner,Mill\n")
     assert [(note.text, note.role) for note in held()] == [
         ("Ira (Developer): Fixes looms", None),
         ("Jo (Dyer)", None),
         ("Kit: Weekends", None),
         ("Lee (Assistant): Orders yarn", None),
+        ("Mo Ray (Spinner): team: Mill", None),
     ]
 
 

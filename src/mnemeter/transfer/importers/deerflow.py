@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from mnemeter.files.objects import field_name
-from mnemeter.transfer.importers.reading import Item, Noted, Reading
+from mnemeter.files.objects import Json, field_name
+from mnemeter.transfer.importers.reading import Columns, Item, Reading
 from mnemeter.transfer.importers.sources import Source
-from mnemeter.transfer.importers.turns import as_object, as_text, label, moment, objects, storable
+from mnemeter.transfer.importers.turns import as_object, as_text, label, objects, storable
 
 _PARTS = ("user", "history")
 
@@ -23,25 +23,21 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    zone = reading.settings.timezone
     for top in map(as_object, source.records()):
-        notes = [
-            {"text": section.get("summary"), "at": moment(section.get("updatedAt"), zone)}
-            | {"tags": [label(field_name(name))]}
-            for part in _PARTS
-            for name, value in as_object(top.get(part)).items()
-            if (section := as_object(value))
-        ]
-        for fact in objects(top.get("facts")):
-            category, confidence = label(fact.get("category")), fact.get("confidence")
-            note = {"text": fact.get("content"), "at": moment(fact.get("createdAt"), zone)}
-            note |= {
-                "tags": [category] if category else [],
-                "confidence": 1 if confidence is None else confidence,
-            }
-            notes.append(note)
-        for note in notes:
-            if text := as_text(note["text"]).strip():
-                yield Noted(note | {"text": storable(text)})
+        for place, said, fields in _notes(top):
+            if text := as_text(said).strip():
+                fields[reading.settings.text_columns[0]] = storable(text)
+                yield Columns(f"{source.path}, {place}", fields)
             else:
                 reading.skip("empty summaries and facts")
+
+
+def _notes(top: Json) -> Iterator[tuple[str, object, Json]]:
+    """A correction's `sourceError` is false, so it stays out."""
+    for part in _PARTS:
+        for name, value in as_object(top.get(part)).items():
+            section = as_object(value)
+            yield name, section.get("summary"), {"at": section.get("updatedAt"), "tags": [field_name(name)]}
+    for number, fact in enumerate(objects(top.get("facts")), 1):
+        fields = {"at": fact.get("createdAt"), "confidence": fact.get("confidence")}
+        yield f"fact {number}", fact.get("content"), fields | {"tags": [label(fact.get("category"))]}

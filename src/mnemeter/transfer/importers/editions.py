@@ -1,5 +1,6 @@
 """A document that is imported again: what its new edition lacks is retired, and keeps its history."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -92,7 +93,7 @@ def _still_holds(source: Json) -> bool:
     if source.get("created_by") != _SIGNER:
         return True
     path = Path(source.get("ref", ""))
-    return any(place.is_file() for place in (path, *path.parents))  # a parent may be a zip
+    return any(map(os.path.isfile, (path, *path.parents)))  # a parent may be a zip
 
 
 def _rewording(old: Row, news: Sequence[Row]) -> Row | None:

@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from mnemeter.files.objects import Json
 from mnemeter.model import limits
+from mnemeter.model.errors import InvalidInput
 from mnemeter.transfer.importers.front_matter import Property, as_metadata, split_front_matter
 from mnemeter.transfer.importers.markup import LOST_LINE, readable, without_comments
 from mnemeter.transfer.importers.prose import opening_heading, prose_notes
@@ -22,7 +23,11 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    properties, body = split_front_matter(source.text())
+    whole = source.text()
+    if (nul := whole.find("\0")) >= 0:
+        line = whole.count("\n", 0, nul) + 1
+        raise InvalidInput(f"{source.path}, line {line} holds a NUL character, which is not text. Remove it.")
+    properties, body = split_front_matter(whole)
     body = without_comments(body)
     lost = list(accumulate(line.count(LOST_LINE) for line in body.split("\n")))
     body = body.replace(LOST_LINE, "")

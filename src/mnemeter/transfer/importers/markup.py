@@ -24,9 +24,9 @@ _TAG = re.compile(r"(?<!\S)#(?!\d++(?![\w/-]))(\w[\w/-]{0,60}+)(?![\w/-])")
 
 
 def without_comments(text: str) -> str:
-    """A line that held only a comment goes too, so that it parts nothing."""
+    """A line that held only a comment goes too, so that it parts nothing. `text` holds no NUL."""
     kept = "".join(
-        "\0" + LOST_LINE * piece.count("\n") if kind == "comment" else piece.replace("\0", "\u2400")
+        "\0" + LOST_LINE * piece.count("\n") if kind == "comment" else piece
         for kind, piece in _stretches(text)
     )
     kept = re.sub(

@@ -22,6 +22,9 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
     owners = {name: set[str]() for name in _OWNERS}
     if any(top.keys() != {"relations"} for top in source.samples):
         for row in json_rows.read(source, reading):
+            if row.fields.get("memory", True) in (None, ""):
+                reading.skip("empty memories")
+                continue
             for name in _OWNERS:
                 owners[name].add(str(row.fields.get(name) or ""))
             yield row

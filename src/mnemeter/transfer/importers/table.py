@@ -54,5 +54,7 @@ def _person(row: Json, text_columns: tuple[str, ...]) -> Json:
     column = next((column for column in text_columns if column in given), text_columns[0])
     if not isinstance(said := given.pop(column, ""), str):
         return row
+    if row.keys().isdisjoint(text_columns):  # then the other columns are all there is to say
+        said = "; ".join(f"{key}: {value}" for key, value in given.items() if key not in ("role", *names))
     rest = {column: value for column, value in given.items() if column not in ("role", *_PERSON[:3])}
     return rest | {column: ": ".join(str(part) for part in (who, said) if part)}

@@ -15,7 +15,7 @@ from mnemeter.transfer.importers.turns import digest, label, turn
 SIDE_FILES = r"00\d{6}-.*|[A-Z]+-\d{8}-WA\d+.*"
 
 _WHEN = (
-    r"(?P<date>\d{1,4}[/.-] ?\d{1,2}[/.-] ?\d{1,4})\.?,? "
+    r"(?P<date>\d{1,4}[/.-] ?\d{1,2}[/.-] ?\d{1,4})\.?,? {1,2}"
     r"(?P<hour>[01]?\d|2[0-3])[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d))?(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?"
 )
 _ANDROID = re.compile(rf"[\u200e\u200f]?{_WHEN} [-–] ")
@@ -48,7 +48,7 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
     written = dict.fromkeys(found["date"] for line in source.lines() if (found := stamp.match(line)))
     days, zone = _days(list(written), source, reading), parse_zone(reading.settings.timezone)
     thread, today, seen = "", "", Counter[str]()
-    for found, body in _messages(source.lines(), stamp, days):
+    for found, body in _messages(source.lines(), stamp, days, reading):
         speaker = _SPEAKER.match(body)
         name = _DIRECTION_MARKS.sub("", speaker[1]).lstrip("~").strip() if speaker else ""
         text = body[speaker.end() :].strip() if speaker else ""
@@ -68,17 +68,21 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
 
 
 def _stamp_of(source: Source) -> re.Pattern[str] | None:
-    return next((stamp for stamp in (_ANDROID, _IOS) if stamp.match(source.head.lstrip())), None)
+    """Someone may have put a title above the first message."""
+    first = source.head.lstrip().split("\n", 3)[:3]
+    return next((stamp for line in first for stamp in (_ANDROID, _IOS) if stamp.match(line)), None)
 
 
 def _messages(
-    lines: Iterable[str], stamp: re.Pattern[str], days: dict[str, date]
+    lines: Iterable[str], stamp: re.Pattern[str], days: dict[str, date], reading: Reading
 ) -> Iterator[tuple[re.Match[str], str]]:
     opened, held = None, list[str]()
     for line in lines:
         if (found := stamp.match(line)) and found["date"] in days:
             if opened:
                 yield opened, "".join(held)
+            elif "".join(held).strip():
+                reading.skip("titles above a chat")
             opened, held = found, [line[found.end() :]]
         else:
             held.append(line)
