@@ -63,7 +63,9 @@ def located(place: object) -> Iterator[None]:
     except InvalidInput:
         raise
     except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        faults = "; ".join(
+            f"{'.'.join(map(str, e['loc']))}: {e['msg']}".removeprefix(": ") for e in error.errors()
+        )
         faults = faults.replace("Value error, ", "").replace(
             "Extra inputs are not permitted", "unknown field"
         )

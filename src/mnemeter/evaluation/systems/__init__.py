@@ -104,13 +104,17 @@ def _resolve(name: str, embedder: str | None) -> SystemSpec:
         return replace(_PLAIN[name](), source="built in")
     if _is_mem0_with_settings(name):
         return _with_embedder(name, lambda encoder: _mem0(encoder, Path(variant).expanduser()), embedder)
+    if kind not in _EMBEDDING and name.lower().endswith((".yaml", ".yml", ".json")):
+        from mnemeter.evaluation.systems.services.described import service_system
+
+        return service_system(name, Path(name).expanduser())
     if kind in _EMBEDDING:
         return _with_embedder(name, _EMBEDDING[kind], variant or embedder)
     if kind and variant:
         return custom_system(name)
     raise InvalidInput(
         f"There is no system named {name!r}. Choose from {', '.join(_DEFAULT + _RIVALS)}, "
-        "or give module:Class or trec:FILE."
+        "or give SERVICE.yaml, module:Class or trec:FILE."
     )
 
 
