@@ -4,12 +4,13 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+from mnemeter import Memory
 from mnemeter.cli import build_app
 from mnemeter.evaluation.studies.tasks import resolve_agent, resolve_grader
-from mnemeter.llm.chat import ModelError
 
 USER_CODE = """
 seen = []
+stop_at = 0
 
 def first(question, memories):
     seen.append((question, memories))
@@ -19,6 +20,15 @@ async def short_sighted(question, memories):
     if len(memories) > 1:
         raise RuntimeError("too long")
     return "red"
+
+def careful(question, memories):
+    seen.append((question, memories))
+    print("thinking")
+    if len(seen) == stop_at:
+        raise KeyboardInterrupt
+    thing = question.split()[-1].rstrip("?")
+    found = [part for memory in memories for part in memory.splitlines() if thing in part]
+    return found[0].split()[-1] if found else "Sorry, I do not know."
 
 def percent(question, expected, given):
     return 100
@@ -35,7 +45,7 @@ class Summary:
 def run(tmp_path, monkeypatch):
     rows = [{"type": "dataset", "name": "colours"}]
     for thing, colour in (("door", "red"), ("boat", "blue")):
-        question = {"query": f"Which {thing}?", "should_return": [thing], "answer": colour}
+        question = {"query": f"Which {thing}?", "should_return": [thing], "answer": colour, "category": thing}
         rows.append({"type": "memory", "id": thing, "text": f"The {thing} is {colour}"})
         rows.append({"type": "question", "id": f"q-{thing}", **question})
     (tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -43,8 +53,8 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
 
-    def invoke(options):
-        arguments = f"tasks data.jsonl --embedder hashing -k 1 --output-dir . {options}".split()
+    def invoke(options, data="data.jsonl"):
+        arguments = f"tasks {data} --embedder hashing -k 1 --output-dir . {options}".split()
         result = CliRunner().invoke(build_app(), arguments)
         report = tmp_path / "report.json"
         return result, json.loads(report.read_text()) if report.exists() else None
@@ -114,12 +124,135 @@ def test_word_graders(expected, given, f1, exact):
     assert resolve_grader("exact").grade("", expected, given) == exact
 
 
-def test_a_judge_must_give_a_verdict(chat_server):
-    chat_server.script += ["**Correct.**", "<think>correct?</think> INCORRECT", "Not correct"]
-    grade = resolve_grader(chat_server.spec).grade
-    assert [grade("q", "a", "b"), grade("q", "a", "b")] == [1, 0]
-    with pytest.raises(ModelError, match="Not correct"):
-        grade("q", "a", "b")
+@pytest.mark.parametrize(
+    ("replies", "score"),
+    [
+        (["**Correct.**"], 1),
+        (["<think>correct?</think> INCORRECT"], 0),
+        (["Incorrect. The correct answer is a."], 0),
+        (['{"verdict": "correct"}'], 1),
+        (["Not correct", "INCORRECT"], 0),
+        (["Correct answer: a, so no.", "INCORRECT"], 0),
+        (["CORRECT or INCORRECT", "INCORRECT"], 0),
+        (["", "CORRECT"], 1),
+    ],
+)
+def test_a_judges_odd_reply_costs_a_retry(chat_server, replies, score):
+    chat_server.script += replies
+    assert resolve_grader(chat_server.spec).grade("q", "a", "b") == score
+    assert chat_server.script == []
+
+
+@pytest.mark.parametrize("odd", [["Hmm.", "Hmm."], [None], [(400, "filtered")]])
+def test_a_judge_with_no_verdict_costs_one_answer(run, chat_server, odd):
+    chat_server.script += ["INCORRECT", "INCORRECT", *odd, "CORRECT", "CORRECT", "INCORRECT"]
+    result, report = run(f"--agent my_agent:first --runs 1 --grader {chat_server.spec}")
+    assert result.exit_code == 0, result.output
+    ours = report["systems"]["mnemeter"]
+    assert (ours["score"]["mean"], ours["score"]["n"], ours["ungraded"]) == (1, 1, 1)
+    assert ours["questions"]["q-door"]["scores"] == [None]
+    assert [(each["n"], each["mean"]) for each in report["comparisons"]] == [(1, 1), (2, 0.5), (1, -1)]
+    assert "ungraded (mnemeter: 1)" in result.stderr
+
+
+def test_a_judge_that_grades_nothing_fails_the_run_and_the_answers_are_kept(run, chat_server):
+    options = f"--agent my_agent:first --runs 1 --grader {chat_server.spec}"
+    chat_server.script += [(401, "")] * 6 + ["CORRECT"] * 6
+    result, report = run(options)
+    assert result.exit_code == 2
+    assert "HTTP 401" in report["systems"]["mnemeter"]["failure"]
+    assert run(options)[0].exit_code == 0
+    assert len(sys.modules["my_agent"].seen) == 6
+
+
+def test_categories_and_unanswerable_questions_are_scored_apart(run, tmp_path):
+    with (tmp_path / "data.jsonl").open("a") as file:
+        file.write(
+            "\n" + json.dumps({"type": "question", "id": "q", "query": "Which car?", "should_return": []})
+        )
+    result, report = run("--agent my_agent:careful --json")
+    assert json.loads(result.stdout) == report
+    names = ("score", "unanswerable")
+    assert [report["systems"]["no memory"][name]["mean"] for name in names] == [0, 1]
+    assert [report["systems"]["mnemeter"][name]["mean"] for name in names] == [1, 1]
+    assert [each["declined_when_answerable"] for each in report["systems"].values()] == [1, 0, 0]
+
+    result, report = run("--agent my_agent:first")
+    guessing = report["systems"]["whole history"]
+    assert {name: each["mean"] for name, each in guessing["categories"].items()} == {"boat": 0, "door": 1}
+    assert guessing["unanswerable"]["mean"] == 0
+    assert "by category" in result.stdout
+    assert run("--agent my_agent:first --no-unanswerable")[1]["configuration"]["questions"] == 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "score"),
+    [
+        ("I don’t know", 1),
+        ("That isn't mentioned.", 1),
+        ("There is no information on that.", 1),
+        ("Unknown", 1),
+        ("", 1),
+        ("No", 0),
+        ("An unknown artist", 0),
+        ("The client mentioned Paris", 0),
+    ],
+)
+def test_declining_is_recognised(answer, score):
+    assert resolve_grader("f1").grade("", "I don't know.", answer) == score
+
+
+@pytest.mark.parametrize(("again", "calls"), [("", 4), ("--fresh", 12), ("--system my_agent:Summary", 8)])
+def test_an_interrupted_run_resumes(run, tmp_path, again, calls):
+    options = "--agent my_agent:careful --runs 2"
+    _, whole = run(options)
+    agent = sys.modules["my_agent"]
+    agent.seen, agent.stop_at = [], 9
+    assert run(options)[0].exit_code != 0
+    with (tmp_path / ".resume/tasks.jsonl").open("a") as file:
+        file.write('\n{"torn')
+    agent.seen, agent.stop_at = [], 0
+
+    result, report = run(f"{options} {again}")
+    assert len(agent.seen) == calls
+    assert ("Resuming" in result.stderr) == (calls < 12)
+    assert report["systems"]["whole history"] == whole["systems"]["whole history"]
+    assert not (tmp_path / ".resume").exists()
+
+
+def test_a_changed_agent_answers_again(run, tmp_path):
+    failing = "--agent my_agent:first --grader my_agent:percent"
+    run(failing)
+    run(failing)
+    assert len(sys.modules["my_agent"].seen) == 3
+    (tmp_path / "my_agent.py").write_text(USER_CODE + "# changed")
+    run(failing)
+    assert len(sys.modules["my_agent"].seen) == 6
+
+
+def test_a_live_store_gives_the_agent_its_context_and_is_only_read(run, tmp_path):
+    with Memory(tmp_path / "live.db", embedder="hashing") as memory:
+        memory.set_recall_log(7)
+        memory.scope(user="bo", agent="helper").remember("The door is green")
+        ada = memory.scope(user="ada", agent="helper")
+        door = ada.remember("The door is red")
+        context = ada.load_context("Which door?").text
+    (tmp_path / "gold.csv").write_text(f"query,should_return,answer\nWhich door?,{door.id},red\n")
+    before = (tmp_path / "live.db").read_bytes()
+
+    options = "--agent my_agent:careful --runs 1 --db live.db --user ada --store-agent helper"
+    result, report = run(options, "gold.csv")
+    assert result.exit_code == 0, result.output
+    assert sys.modules["my_agent"].seen[1] == ("Which door?", [context])
+    assert [each["score"]["mean"] for each in report["systems"].values()] == [0, 1, 1]
+    assert report["configuration"]["history_tokens"] == 2000
+    assert (tmp_path / "live.db").read_bytes() == before
+
+
+def test_a_budget_gives_the_context_on_a_data_set_too(run):
+    run("--agent my_agent:careful --runs 1 --limit 1 --budget 200")
+    ((context,),) = [memories for _, memories in sys.modules["my_agent"].seen[1:2]]
+    assert context.startswith("<memory>")
 
 
 def test_a_memory_cannot_pose_as_the_question(chat_server):

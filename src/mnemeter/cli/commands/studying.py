@@ -1,8 +1,9 @@
 """Studies beyond recall, behaviour checks, and fitting the ranker."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -134,7 +135,10 @@ def run_drift(
 
 
 def run_tasks_command(
-    dataset: DatasetPath = None,
+    dataset: Annotated[
+        str | None,
+        typer.Argument(help="As for eval: a data set, or a gold list with --db. Default: a bundled set."),
+    ] = None,
     *,
     agent: Annotated[str, typer.Option(help="module:function or openai:MODEL@URL.")],
     grader: Annotated[str, typer.Option(help="f1, exact, module:function or openai:MODEL@URL.")] = "f1",
@@ -142,30 +146,65 @@ def run_tasks_command(
         list[str] | None, typer.Option(help="As for eval. Repeatable. Default: mnemeter.")
     ] = None,
     k: Annotated[int, typer.Option("-k", help="How many memories to recall.")] = 10,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            help="Use mnemeter's load_context, of so many tokens, not k hits. With a live store: 2000."
+        ),
+    ] = None,
     runs: Annotated[int, typer.Option(help="How often each question is asked.")] = 3,
     limit: Annotated[int | None, typer.Option(help="Ask this many questions, drawn at random.")] = None,
     history_tokens: Annotated[
-        int | None, typer.Option(help="Cut the whole history to its last so many tokens.")
+        int | None,
+        typer.Option(help="Cut the whole history to its last so many tokens. With a live store: --budget."),
     ] = None,
     temperature: Annotated[float | None, typer.Option(min=0, help="For a model agent.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="A model agent's longest answer.")] = None,
+    unanswerable: Annotated[
+        bool, typer.Option(help="Also ask the questions that nothing stored answers.")
+    ] = True,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume an interrupted run.")] = False,
+    db: Annotated[
+        str | None, typer.Option(metavar="LOCATION", help="The live store that the gold list labels.")
+    ] = None,
+    tenant: Annotated[str | None, typer.Option(help="With --db, as for eval.")] = None,
+    user: Annotated[str | None, typer.Option(help="With --db, as for eval.")] = None,
+    store_agent: Annotated[str | None, typer.Option(help="With --db, as eval's --agent.")] = None,
+    project: Annotated[str | None, typer.Option(help="With --db, as for eval.")] = None,
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="With --db, as for eval.")] = "UTC",
     seed: Seed = 0,
     output_dir: OutputDir = Path("mnemeter-tasks"),
     embedder: Embedder = None,
     as_json: AsJson = False,
 ) -> None:
     """Grade an agent's answers with no memory, recalled memory and the whole history."""
-    from mnemeter.evaluation import load_dataset, resolve_systems
+    from mnemeter.evaluation.run.naming import open_source
     from mnemeter.evaluation.studies import tasks
 
-    settings = tasks.Settings(k=k, runs=runs, limit=limit, history_tokens=history_tokens, seed=seed)
-    answering = tasks.resolve_agent(agent, temperature=temperature, max_tokens=max_tokens)
-    grading = tasks.resolve_grader(grader)
-    systems = resolve_systems(system or ["mnemeter"], embedder=embedder)
-    data = load_dataset(dataset)
-    with _running(output_dir, "questions") as progress:
-        outcomes = tasks.run_tasks(data, systems, answering, grading, settings, progress)
+    settings = tasks.Settings(k, runs, limit, history_tokens, seed, budget, unanswerable)
+    if store_agent is not None and db is None:
+        raise InvalidInput("--store-agent chooses part of a live store. Add --db.")
+    scope = given(tenant=tenant, user=user, agent=store_agent, project=project)
+    with (
+        redirect_stdout(sys.stderr),  # what an agent prints is not part of the result
+        open_source(dataset, db=db, scope=scope, timezone=timezone) as source,
+    ):
+        answering = tasks.resolve_agent(agent, temperature=temperature, max_tokens=max_tokens)
+        grading = tasks.resolve_grader(grader)
+        systems = source.systems(system or ["mnemeter"], embedder)
+        if source.store:
+            settings = settings.for_live_store(systems)
+        journal = tasks.Journal(
+            output_dir / ".resume" / "tasks.jsonl",
+            fresh=fresh,
+            on_resume=lambda: note("Resuming an interrupted run. Pass --fresh to start again."),
+        )
+        with _running(output_dir, "questions") as progress:
+            outcomes = tasks.run_tasks(
+                source.dataset, systems, answering, grading, settings, progress, journal
+            )
     _finish(tasks.describe_tasks(outcomes), output_dir, as_json)
+    journal.discard()  # only if nothing failed
 
 
 @contextmanager

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mnemeter.evaluation.datasets.dataset import Haystack
 from mnemeter.evaluation.run.outcome import Retrieval
 from mnemeter.evaluation.run.trial import with_source_ids
-from mnemeter.evaluation.systems.fingerprint import fingerprint, package_files
+from mnemeter.evaluation.systems.fingerprint import digest, fingerprint, package_files
 from mnemeter.evaluation.systems.protocol import SystemSpec
 
 
@@ -46,7 +45,7 @@ class Checkpoints:
     ) -> Outcome:
         if spec.source is None:
             return run()
-        path = self._path(spec, haystack, settings)
+        path = self._folder / f"{digest(spec.name)}-{replies_key(spec, haystack, settings)}.json"
         if not self._fresh and (saved := _load(path, haystack)):
             if spec.name not in self._resumed:
                 self._resumed.add(spec.name)
@@ -60,24 +59,22 @@ class Checkpoints:
 
     def discard(self, spec: SystemSpec) -> None:
         with suppress(OSError):
-            for path in self._folder.glob(f"{_digest(spec.name)}-*.json"):
+            for path in self._folder.glob(f"{digest(spec.name)}-*.json"):
                 path.unlink()
             self._folder.rmdir()  # fails while another system has files there
 
-    @cached_property
-    def _harness(self) -> str:
-        return fingerprint(package_files(Path(__file__).parents[2]))
 
-    def _path(self, spec: SystemSpec, haystack: Haystack, settings: object) -> Path:
-        # The same file can be read in another time zone, so its hash alone is not enough.
-        asked = [(q.id, q.query, q.k, sorted(q.relevant)) for q in haystack.questions + haystack.unanswerable]
-        system = (spec.source, sorted(spec.config.items()), spec.uncut)
-        key = _digest((self._harness, system, settings, haystack.id, haystack.items, asked))
-        return self._folder / f"{_digest(spec.name)}-{key}.json"
+@cache
+def _harness() -> str:
+    return fingerprint(package_files(Path(__file__).parents[2]))
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
+def replies_key(spec: SystemSpec, haystack: Haystack, settings: object) -> str:
+    """A hash of all that decides a system's replies on a haystack."""
+    # The same file can be read in another time zone, so its hash alone is not enough.
+    asked = [(q.id, q.query, q.k, sorted(q.relevant)) for q in haystack.questions + haystack.unanswerable]
+    system = (spec.source, sorted(spec.config.items()), spec.uncut)
+    return digest((_harness(), system, settings, haystack.id, haystack.items, asked))
 
 
 def _dump(outcome: Outcome) -> str:

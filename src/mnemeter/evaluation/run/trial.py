@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from inspect import iscoroutinefunction
 from itertools import accumulate
 from time import perf_counter
+from typing import Any
 
 from mnemeter.evaluation.datasets.dataset import Haystack, Question, Trust
 from mnemeter.evaluation.run.outcome import BUDGETS, Retrieval
@@ -43,6 +44,11 @@ class Trial:
         labelled = with_source_ids(question, self._haystack)
         uncited = sum(not sources_of(entry) for entry in entries)
         return Retrieval(self._haystack.id, labelled, ranking, tokens, seconds, top_score, uncited=uncited)
+
+    def context(self, question: Question, budget: int) -> str:
+        """Only of mnemeter, fresh or live."""
+        system: Any = self._system
+        return str(system.context_text(question.query, budget))
 
     def budget_recall(self, question: Question) -> dict[int, float]:
         """After `ask`. Extends its ranking with a deeper search, if that can add anything."""

@@ -24,7 +24,7 @@ def custom_system(name: str) -> SystemSpec:
     _check_shape(name, make)
     declared = getattr(make, "config", None)
     config = {str(key): str(value) for key, value in declared.items()} if isinstance(declared, dict) else {}
-    return SystemSpec(name, make, {"class": name, **config}, source=fingerprint(_source_files(module)))
+    return SystemSpec(name, make, {"class": name, **config}, source=source_of(module))
 
 
 def import_users_module(name: str) -> ModuleType:
@@ -52,8 +52,8 @@ def _check_shape(name: str, make: Any) -> None:
         )
 
 
-def _source_files(module: ModuleType) -> list[Path]:
-    """The adapter's package or neighbouring modules, and whatever is loaded from the working folder."""
+def source_of(module: ModuleType) -> str:
+    """A hash of the module's package or neighbours, and of whatever is loaded from the working folder."""
     here, installed = Path.cwd(), Path(sys.prefix)
     loaded = (getattr(other, "__dict__", {}).get("__file__") for other in list(sys.modules.values()))
     paths = (Path(file) for file in loaded if isinstance(file, str))
@@ -62,4 +62,4 @@ def _source_files(module: ModuleType) -> list[Path]:
         files += Path(folder).rglob("*.py")
     if module.__file__:
         files += Path(module.__file__).parent.glob("*.py")
-    return files
+    return fingerprint(files)

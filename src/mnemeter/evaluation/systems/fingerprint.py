@@ -8,13 +8,17 @@ from pathlib import Path
 
 
 def fingerprint(paths: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
+    whole = hashlib.sha256()
     for path in sorted(set(paths)):
         try:
-            digest.update(f"{path!a}".encode() + hashlib.sha256(path.read_bytes()).digest())
+            whole.update(f"{path!a}".encode() + hashlib.sha256(path.read_bytes()).digest())
         except OSError:  # a folder, or a module inside an archive
             continue
-    return digest.hexdigest()
+    return whole.hexdigest()
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
 
 
 def package_files(folder: Path) -> list[Path]:
