@@ -52,6 +52,7 @@ def save(shell, text, *options):
 @pytest.mark.parametrize("remotes", [(None, None), ("git@a.example:x/api.git", "git@a.example:y/api.git")])
 def test_namesakes_keep_their_own_keys(at, repository, remotes):
     one, two = repository("x/api", remotes[0]), repository("y/api", remotes[1])
+    at(one)("remember", "SQLite.", "--key", "db")  # each project's own value hides it
     assert save(at(one), "Postgres.", "--key", "db") == "api"
     assert save(at(two), "MySQL.", "--key", "db").startswith("api-")
     assert at(one).texts(*AUTO) == ["Postgres."]

@@ -141,6 +141,7 @@ ARGUMENTS = {
 def erase_each(root, view):
     view.erase([record.id for record in (*view.list(retired=True, limit=1000), *view.documents())])
     view.set_instructions("")
+    view.set_repository("", replacing=view.repositories()[PROJECT])
 
 
 # With the names that rightly outlive each.

@@ -67,14 +67,18 @@ def repositories(engine: Engine, view: View) -> dict[str, str]:
 
 def set_repository(engine: Engine, view: View, repository: object, replacing: object) -> bool:
     require_project(view, INSTRUCTIONS_LEVEL)
-    wanted = checks.text(repository, "repository", _MOST_BYTES)
+    wanted = checks.string(repository, "repository", _MOST_BYTES)
     expected = checks.string(replacing, "replacing", _MOST_BYTES)
-    with engine.database.write() as session:
+    with engine.database.write() if wanted else engine.database.erase() as session:
         bucket = lock_bucket(session, view.bucket)
         _, owner = properties.read(session, bucket, REPOSITORY, view.project) or (0, wanted)
-        if free := owner in (wanted, expected):
+        if owner not in (wanted, expected):
+            return False
+        if wanted:
             properties.write(session, bucket, REPOSITORY, view.project, 0, wanted)
-    return free
+        else:
+            properties.remove(session, bucket, REPOSITORY, view.project)
+    return True
 
 
 def _within(view: View, names: set[str]) -> list[str]:

@@ -90,6 +90,7 @@ def run_eval(
 
     ks = _parse_ks(k)
     gate = Gate.parse(minimums or [], preset, baseline, max_drop)
+    project = Shared(db, tenant=tenant, user=user, agent=agent, project=project).with_project_named().project
     scope = given(tenant=tenant, user=user, agent=agent, project=project)
     checkpoints = Checkpoints(output_dir / ".resume", fresh=fresh, on_resume=_note_resume)
     with (
