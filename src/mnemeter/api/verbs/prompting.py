@@ -39,7 +39,7 @@ class Projects(Verbs):
 
     @writes
     def set_repository(self, repository: str, *, replacing: str = "") -> bool:
-        """Give this project to a repository, or with "" to none. False if one other than `replacing` has it."""
+        """Give this project to a repository, or to none. False if one other than `replacing` has it."""
         return project.set_repository(self._engine, self._view, repository, replacing)
 
     @writes
