@@ -215,3 +215,18 @@ def test_a_verb_that_declares_nothing_is_refused():
 
     with pytest.raises(TypeError, match="wipe does not say"):
         catalogue(Extended)
+
+
+def test_a_key_lists_and_counts_only_the_users_that_it_reaches(tmp_path):
+    with Memory(tmp_path / "memory.db", embedder="hashing") as store:
+        for user, project in (("ada", "a"), ("bob", "b"), ("eve", "c")):
+            store.scope(user=user, project=project).remember("a note")
+        for rights, scope, names in (
+            ({"user": "bob"}, {"all_projects": True}, ["bob"]),
+            ({"projects": ["a", "b"]}, {"all_projects": True}, ["ada", "bob"]),
+            ({"projects": ["a", "b"]}, {}, []),
+            ({"projects": ["a"], "shared": [{"project": "c"}]}, {}, ["ada"]),
+        ):
+            caller = Gatekeeper(store).admit(f"Bearer {create_key(store, **rights)[1]}")
+            assert [user.name for user in caller.view(scope, "users").users()] == names
+            assert caller.view(scope, "metrics").metrics(all_users=True).total_records == len(names)

@@ -100,6 +100,7 @@ ARGUMENTS = {
     "supersede": lambda view: {"id": note(view), "text": marked("version"), **why()},
     "fork": lambda view: {"id": note(view), "text": marked("fork"), **why()},
     "merge": lambda view: {"ids": [note(view), note(view)], "text": marked("merged"), **why()},
+    "annotate": lambda view: {"id": note(view, **fields()), **fields(), **why()},
     "contest": lambda view: {"id": note(view), "by": note(view), **why()},
     "mark_outdated": lambda view: {"id": note(view), "by": note(view), **why()},
     "retract": lambda view: {"id": note(view), **why()},

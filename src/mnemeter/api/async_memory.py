@@ -99,6 +99,7 @@ class AsyncMemory(Scoped):
     # Spelled out for type checkers and editors.
     add_document = _threaded(Memory.add_document)
     add_messages = _threaded(Memory.add_messages)
+    annotate = _threaded(Memory.annotate)
     audit = _threaded(Memory.audit)
     capture = _threaded(Memory.capture)
     consolidate = _threaded(Memory.consolidate)
@@ -147,5 +148,7 @@ class AsyncMemory(Scoped):
     set_recall_log = _threaded(Memory.set_recall_log)
     set_repository = _threaded(Memory.set_repository)
     supersede = _threaded(Memory.supersede)
+    threads = _threaded(Memory.threads)
     tune = _threaded(Memory.tune)
+    users = _threaded(Memory.users)
     working_state = _threaded(Memory.working_state)

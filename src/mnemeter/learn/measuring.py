@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mnemeter.engine import Engine
+from mnemeter.model import checks
 from mnemeter.model.results import Accessed, Metrics
 from mnemeter.model.scope import View
 from mnemeter.model.times import DAY, from_micros
 from mnemeter.store import trail
-from mnemeter.store.buckets import find_bucket
+from mnemeter.store.buckets import find_bucket, list_buckets
 from mnemeter.store.totals import Totals
 
 _BANDS = ("0.0-0.2", "0.2-0.4", "0.4-0.6", "0.6-0.8", "0.8-1.0")
@@ -59,14 +60,19 @@ class _Tally:
         self.accessed += (Accessed(id=id, text=text, access_count=count) for id, text, count in most)
 
 
-def collect(engine: Engine, view: View) -> Metrics:
+def collect(engine: Engine, view: View, *, all_users: object = False) -> Metrics:
     tally, recalls = _Tally(engine.now()), 0
+    everyone, read = checks.flag(all_users, "all_users"), view.by_bucket()
     with engine.database.read() as session:
-        for name, views in view.by_bucket().items():
-            if bucket := find_bucket(session, name):
+        listed = list_buckets(session, tenant=view.tenant, user=view.user or None) if everyone else []
+        own = {bucket.name: bucket for bucket in listed if view.agent in ("", bucket.agent)}
+        for name in own:
+            read[name] = read.get(name, []) + view.for_any_user()
+        for name, views in read.items():
+            if bucket := own.get(name) or find_bucket(session, name):
                 tally.add(Totals(session, bucket, views))
-                if name == view.bucket:
-                    recalls = engine.recalls.total(session, bucket, view)
+                if name == view.bucket or name in own:
+                    recalls += engine.recalls.total(session, bucket, view)
     return _snapshot(tally, recalls)
 
 

@@ -82,6 +82,10 @@ class View:
             grouped.setdefault(view.bucket, []).append(view)
         return grouped
 
+    def for_any_user(self) -> list[View]:
+        """This view, with the other projects of a key that has several. What is shared is one user's only."""
+        return [self, *(other for other in self.also if other.project_only and other.bucket == self.bucket)]
+
     def require_writable(self, sensitivity: int = 0) -> None:
         if self.read_only:
             raise InvalidInput("A view made with project=ALL only reads; write through one project or none.")

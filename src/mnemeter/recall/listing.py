@@ -21,7 +21,7 @@ from mnemeter.model.times import from_micros
 from mnemeter.recall import listing
 from mnemeter.store import causes, records, status, trail
 from mnemeter.store.buckets import find_bucket
-from mnemeter.store.clauses import below, negated
+from mnemeter.store.clauses import above, below, negated
 from mnemeter.store.database import Clause
 from mnemeter.store.rows import Row
 from mnemeter.store.shadowing import shadowed
@@ -73,11 +73,13 @@ def list_records(
     cursor: object,
     retired: object = False,
     redacted: object = False,
+    oldest_first: object = False,
 ) -> Page:
-    """Newest write first: the view's own bucket, then each that it also reads."""
+    """In order of writing: the view's own bucket, then each that it also reads."""
     wanted = checks.count(limit, "limit")
     past, stubs = checks.flag(retired, "retired"), checks.flag(redacted, "redacted")
-    first_source, before = _read_cursor(cursor)
+    latest = not checks.flag(oldest_first, "oldest_first")
+    first_source, last_seen = _read_cursor(cursor)
     now = engine.now()
     found: list[tuple[str, Record]] = []
     with engine.database.read() as session:
@@ -87,11 +89,11 @@ def list_records(
                 continue
             reach = listing.with_stubs(views, filters) if stubs else records.visible_to(views)
             clauses = [reach, *records.matching(session, bucket, filters, now, retired=past)]
-            if source == first_source and before is not None:
-                clauses.append(below("seq", before))
+            if source == first_source and last_seen is not None:
+                clauses.append((below if latest else above)("seq", last_seen))
             if overridden.get(name):
                 clauses.append(negated(session.among("seq", overridden[name])))
-            rows = records.select(session, bucket, *clauses, latest=True, limit=wanted + 1 - len(found))
+            rows = records.select(session, bucket, *clauses, latest=latest, limit=wanted + 1 - len(found))
             status.rewind(session, bucket, rows, filters.as_of)
             found += [(f"{source}.{row.seq}", listing.shown(row, name, views, now)) for row in rows]
     return Page(

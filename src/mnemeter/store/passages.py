@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
+from mnemeter.store.rows import Row
+from mnemeter.text.terms import index_terms
 
 PARTS = 1 << 16
 """A passage's number is `seq * PARTS` plus its place in the record."""
@@ -59,6 +61,27 @@ def insert(
 def spoken(speaker: str | None, passage: str) -> str:
     """What is encoded. Every passage carries its speaker, so that "I" has a name."""
     return f"{speaker}: {passage}" if speaker else passage
+
+
+def packed_terms(passage: str, tags: Sequence[str]) -> bytes:
+    """`Passage.terms`. A record's tags go with its first passage."""
+    terms = index_terms(" ".join([passage, *tags]))
+    return struct.pack(f"<{len(terms)}I", *terms)
+
+
+def retag(session: Session, bucket: Bucket, row: Row, generation: int) -> bool:
+    """Give a record's first passage the terms of its present tags. False if it has no passage yet."""
+    where, first = "bucket = ? AND generation = ? AND passage = ?", [bucket.id, generation, row.seq * PARTS]
+    for (facts,) in session.rows(f"SELECT facts FROM passages WHERE {where}", first):
+        terms = packed_terms(row.text[slice(*FACTS.unpack(facts)[:2])], row.tags)
+        return bool(session.run(f"UPDATE passages SET terms = ? WHERE {where}", [terms, *first]))
+    return False
+
+
+def first_terms(session: Session, bucket: Bucket, generation: int, seqs: Sequence[int]) -> dict[int, bytes]:
+    where, parameters = session.among("passage", [seq * PARTS for seq in seqs])
+    sql = f"SELECT passage / {PARTS}, terms FROM passages WHERE bucket = ? AND generation = ? AND {where}"
+    return dict(session.rows(sql, [bucket.id, generation, *parameters]))
 
 
 def first_vector(session: Session, generation: int) -> bytes | None:

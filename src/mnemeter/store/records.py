@@ -9,10 +9,11 @@ from typing import Any
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import DOCUMENT
 from mnemeter.model.scope import View
-from mnemeter.store import fields, tables
+from mnemeter.store import fields, passages, segments, tables
 from mnemeter.store.buckets import Bucket, grow_bucket
 from mnemeter.store.database import Clause, Session, all_of, any_of
 from mnemeter.store.rows import COLUMNS, Row
+from mnemeter.store.settings import read_settings
 
 CURRENT: Clause = ("retired_at IS NULL", [])
 MEMORIES: Clause = ("type <> ?", [DOCUMENT])
@@ -138,6 +139,11 @@ def update(session: Session, bucket: Bucket, row: Row, now: int, **changes: obje
     if "tags" in changes or "metadata" in changes:
         session.run("DELETE FROM fields WHERE bucket = ? AND seq = ?", [bucket.id, row.seq])
         fields.insert(session, bucket, [row])
+    if "tags" in changes:
+        current = read_settings(session).generation
+        for generation in (current, current + 1):  # a reindex may be under way
+            if passages.retag(session, bucket, row, generation):
+                segments.repack(session, bucket, generation, [row.seq])
 
 
 def delete(session: Session, bucket: Bucket, seqs: Sequence[int]) -> None:

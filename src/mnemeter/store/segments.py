@@ -106,9 +106,9 @@ def pack_filled(session: Session, bucket: Bucket, generation: int, start: int, e
     _pack(session, bucket, generation, range(start // SEGMENT_RECORDS, end // SEGMENT_RECORDS))
 
 
-def repack(session: Session, bucket: Bucket, generation: int, erased: Iterable[int]) -> None:
+def repack(session: Session, bucket: Bucket, generation: int, seqs: Iterable[int]) -> None:
     sql = "DELETE FROM segments WHERE bucket = ? AND generation = ? AND segment = ?"
-    touched = sorted({seq // SEGMENT_RECORDS for seq in erased})
+    touched = sorted({seq // SEGMENT_RECORDS for seq in seqs})
     _pack(session, bucket, generation, [n for n in touched if session.run(sql, [bucket.id, generation, n])])
 
 

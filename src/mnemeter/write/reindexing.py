@@ -83,15 +83,19 @@ def _advance(database: Database, bucket: Bucket, encoder: Encoder, generation: i
     with database.read() as session:
         _, rows = _next_batch(session, bucket, generation)
     encoded = dict(zip((row.seq for row in rows), encode_rows(encoder, rows), strict=True))
+    tags = {row.seq: row.tags for row in rows}
     with database.write(alone=True) as session:
         _require_still_wanted(session, encoder, generation)
         if not find_bucket(session, bucket.name) or lock_bucket(session, bucket.name).id != bucket.id:
             return 0
-        # Read again: some may have been erased, or done by another run, while we encoded.
+        # Read again: some may have been erased, retagged, or done by another run, while we encoded.
         start, rows = _next_batch(session, bucket, generation)
         batch = [(row.seq, encoded[row.seq]) for row in rows if row.seq in encoded]
         if batch:
             passages.insert(session, bucket, generation, batch)
+            for row in rows:
+                if row.tags != tags.get(row.seq, row.tags):
+                    passages.retag(session, bucket, row, generation)
             segments.pack_filled(session, bucket, generation, start, batch[-1][0] + 1)
         return len(batch)
 

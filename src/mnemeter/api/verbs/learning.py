@@ -89,6 +89,6 @@ class Salience(Verbs):
         return pruning.prune(self._engine, self._view, dry_run=dry_run)
 
     @reads
-    def metrics(self) -> Metrics:
-        """Counts and averages over what this view sees."""
-        return measuring.collect(self._engine, self._view)
+    def metrics(self, *, all_users: bool = False) -> Metrics:
+        """Counts and averages over what this view sees. `all_users` adds the users and agents not named."""
+        return measuring.collect(self._engine, self._view, all_users=all_users)

@@ -10,7 +10,8 @@ from mnemeter.api.verbs.catalogue import Verbs, reads
 from mnemeter.model import checks
 from mnemeter.model.filters import Filters
 from mnemeter.model.record import AuditEntry, Hit, Page, Record
-from mnemeter.recall import listing
+from mnemeter.model.rosters import ThreadPage, UserPage
+from mnemeter.recall import browsing, listing
 from mnemeter.recall.profile import profile
 from mnemeter.recall.search import recall
 
@@ -74,6 +75,16 @@ class Reading(Verbs):
         return listing.audit(self._engine, self._view, id)
 
     @reads
+    def users(self, *, limit: int = 100, cursor: str | None = None) -> UserPage:
+        """This tenant's users, by name. A user, agent or project in the view narrows the list."""
+        return browsing.users(self._engine, self._view, limit=limit, cursor=cursor)
+
+    @reads
+    def threads(self, *, limit: int = 100, cursor: str | None = None) -> ThreadPage:
+        """This view's own threads, the one last written to first."""
+        return browsing.threads(self._engine, self._view, limit=limit, cursor=cursor)
+
+    @reads
     def list(
         self,
         *,
@@ -88,8 +99,9 @@ class Reading(Verbs):
         cursor: str | None = None,
         retired: bool = False,
         redacted: bool = False,
+        oldest_first: bool = False,
     ) -> Page:
-        """A page of current records, the latest written first.
+        """A page of current records, the latest written first, or else `oldest_first`.
 
         `retired` adds those that are not current, and `redacted` stubs of those one level above this view.
         """
@@ -97,5 +109,12 @@ class Reading(Verbs):
             types=types, tags=tags, where=where, since=since, until=until, as_of=as_of, thread=thread
         )
         return listing.list_records(
-            self._engine, self._view, filters, limit=limit, cursor=cursor, retired=retired, redacted=redacted
+            self._engine,
+            self._view,
+            filters,
+            limit=limit,
+            cursor=cursor,
+            retired=retired,
+            redacted=redacted,
+            oldest_first=oldest_first,
         )

@@ -10,7 +10,7 @@ from mnemeter.api.verbs.catalogue import Verbs, writes, writes_across_scopes
 from mnemeter.forget import erasure
 from mnemeter.model.record import Decay, Record
 from mnemeter.model.scope import Sensitivity
-from mnemeter.write import revision
+from mnemeter.write import annotating, revision
 from mnemeter.write.revision import Change
 
 _NOT_FIELDS = ("self", "id", "ids", "text", "reason", "at", "actor")
@@ -94,6 +94,34 @@ class Revising(Verbs):
     ) -> Record:
         """Replace several records of one type with one."""
         return self._revise(revision.merge_row, ids, locals())
+
+    @writes
+    def annotate(
+        self,
+        id: str,
+        *,
+        tags: Sequence[str] | None = None,
+        add_tags: Sequence[str] = (),
+        remove_tags: Sequence[str] = (),
+        metadata: Mapping[str, Any] | None = None,
+        reason: str | None = None,
+        actor: str | None = None,
+    ) -> Record:
+        """Change a record's tags and metadata, with no new version.
+
+        `tags` replaces them all. `metadata` sets the fields that it names, and a null value removes one.
+        """
+        change = Change.parse(self._engine.now(), None, reason, actor)
+        return annotating.annotate(
+            self._engine,
+            self._view,
+            id,
+            change,
+            tags=tags,
+            add_tags=add_tags,
+            remove_tags=remove_tags,
+            metadata=metadata,
+        )
 
     @writes
     def contest(

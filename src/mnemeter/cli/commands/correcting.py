@@ -107,6 +107,27 @@ def mark_outdated(
     _run(shared, "mark_outdated", record_id, by=by, outdated=not off, reason=reason, actor=actor)
 
 
+@shared_options
+def annotate(
+    shared: Shared,
+    record_id: Id,
+    tag: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A tag to add. Repeatable.")] = None,
+    untag: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A tag to remove.")] = None,
+    meta: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Metadata to set.")] = None,
+    unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Metadata to remove.")] = None,
+    reason: Reason = None,
+    actor: Actor = None,
+) -> None:
+    """Change a memory's tags and metadata, with no new version."""
+    metadata = parse_metadata(meta) or {}
+    if not (tag or untag or meta or unset):
+        raise InvalidInput("Say what to change, with --tag, --untag, --meta or --unset.")
+    if both := metadata.keys() & set(unset or ()):
+        raise InvalidInput(f"{min(both)!r} is in both --meta and --unset; choose one.")
+    changes = given(add_tags=tag, remove_tags=untag, metadata=metadata | dict.fromkeys(unset or ()))
+    _run(shared, "annotate", record_id, reason=reason, actor=actor, **changes)
+
+
 def _run(shared: Shared, verb: str, *arguments: Any, **options: Any) -> None:
     with shared.open() as memory:
         record = getattr(memory, verb)(*arguments, **options)
@@ -225,6 +246,7 @@ COMMANDS = {
     "supersede": _writer("supersede", "Replace a memory with a new version, and print its id."),
     "fork": _writer("fork", "Add a variant of a memory, and print its id."),
     "merge": _writer("merge", "Replace several memories with one, and print its id."),
+    "annotate": annotate,
     "mark-outdated": mark_outdated,
     "contest": contest,
     "retract": retract,

@@ -1,6 +1,7 @@
 """Store, find and erase memories."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -35,7 +36,7 @@ from mnemeter.cli.output import (
 )
 from mnemeter.files.spelled_times import parse_moment, parse_zone
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.record import Decay
+from mnemeter.model.record import Decay, Page
 from mnemeter.model.times import DAY, SECOND
 
 TITLE = "Everyday"
@@ -55,6 +56,8 @@ History = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="The messages already in the prompt, as JSON; - for standard input."),
 ]
+Limit = Annotated[int, typer.Option(help="The most to print.")]
+Cursor = Annotated[str | None, typer.Option(help="Go on from where an earlier page ended.")]
 _SCOPE_HINT = "--tenant, --user, --agent and --project must match the ones used to store it."
 
 
@@ -208,27 +211,71 @@ def list_records(
     since: Since = None,
     until: Until = None,
     thread: Annotated[str | None, typer.Option(help="Only this conversation.")] = None,
-    limit: Annotated[int, typer.Option(help="The most memories to print.")] = 50,
-    cursor: Annotated[str | None, typer.Option(help="Go on from where an earlier page ended.")] = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
     as_of: AsOf = None,
     retired: Annotated[bool, typer.Option("--retired", help="Also what is not current.")] = False,
     redacted: Redacted = False,
+    oldest_first: Annotated[
+        bool | None,
+        typer.Option(
+            "--oldest-first/--latest-first", help="Default: the latest, but a thread reads in order."
+        ),
+    ] = None,
 ) -> None:
     """List memories, a page at a time."""
     zone = parse_zone(shared.timezone)
     filters = _filters(shared, types, tags, where, since, until) | given(thread=thread, cursor=cursor)
     filters |= given(as_of=parse_moment(as_of, shared.timezone, end_of_day=True))
+    filters["oldest_first"] = thread is not None if oldest_first is None else oldest_first
     with shared.open() as memory:
         page = memory.list(limit=limit, retired=retired, redacted=redacted, **filters)
+    lines = (describe(record, preview(record.text), zone) + marks(record) for record in page)
+    _print_page(shared, page, lines, f"No memory matches. {_SCOPE_HINT}")
+
+
+@shared_options
+def users(shared: Shared, limit: Limit = 50, cursor: Cursor = None) -> None:
+    """List a tenant's users: last write, memories, name and agents."""
+    zone = parse_zone(shared.timezone)
+    with shared.open() as memory:
+        page = memory.users(limit=limit, cursor=cursor)
+    lines = (
+        f"{user.written_at.astimezone(zone):%Y-%m-%d %H:%M}  {user.records:>7,}  {_name(user.name)}"
+        + (f"  agents: {', '.join(map(_name, user.agents))}" if any(user.agents) else "")
+        for user in page
+    )
+    _print_page(shared, page, lines, "No user has memories here. Each --tenant has its own users.")
+
+
+@shared_options
+def threads(shared: Shared, limit: Limit = 50, cursor: Cursor = None) -> None:
+    """List conversations: last turn, length, name and opening words."""
+    zone = parse_zone(shared.timezone)
+    with shared.open() as memory:
+        page = memory.threads(limit=limit, cursor=cursor)
+    lines = (
+        f"{one.last_at.astimezone(zone):%Y-%m-%d %H:%M}  {one.records:>5,}  {_name(one.name)}  "
+        f"{one_line(one.opening)}"
+        for one in page
+    )
+    _print_page(shared, page, lines, f"No thread matches. {_SCOPE_HINT}")
+
+
+def _name(name: str | None) -> str:
+    return "(default)" if name is None else one_line(name)
+
+
+def _print_page(shared: Shared, page: Page, lines: Iterable[str], if_empty: str) -> None:
     if shared.as_json:
-        print_json({"items": [record.to_dict() for record in page.items], "cursor": page.cursor})
+        print_json(page.to_dict())
         return
-    for record in page.items:
-        say(describe(record, preview(record.text), zone) + marks(record))
+    for line in lines:
+        say(line)
     if page.cursor:
         note(f"There are more. Add --cursor={page.cursor}")
     elif not page.items:
-        note(f"No memory matches. {_SCOPE_HINT}")
+        note(if_empty)
 
 
 def _filters(
@@ -343,6 +390,8 @@ COMMANDS = {
     "context": load_context,
     "profile": profile,
     "list": list_records,
+    "users": users,
+    "threads": threads,
     "get": get,
     "erase": erase,
 }

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -229,9 +230,14 @@ def reindex(db: Db = None, embedder: EmbedderName = None, as_json: AsJson = Fals
 
 @shared_options
 def metrics(shared: Shared) -> None:
-    """Print counts and averages over the memories in a scope."""
+    """Print counts and averages over the memories in a scope; with no --user, over the whole tenant."""
+    everyone = shared.user is None
+    if everyone and shared.project is None:
+        shared = replace(shared, all_projects=True)
     with shared.open() as memory:
-        figures = memory.metrics().to_dict()
+        figures = memory.metrics(all_users=everyone).to_dict()
+    if not figures["total_records"]:
+        note("This scope holds no memories. Check --tenant, --user and --agent, or add --all-projects.")
     if shared.as_json:
         print_json(figures)
         return

@@ -20,6 +20,7 @@ from mnemeter.standing.table import Statements
 from mnemeter.store import segments
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
+from mnemeter.store.passages import first_terms
 from mnemeter.store.records import keys_by_seq
 from mnemeter.store.segments import FACT_TYPE, RECORD_TYPE, Segment
 from mnemeter.store.status import Verdict, verdicts
@@ -43,7 +44,7 @@ class BucketIndex:
         )
         self.passages = Columns(
             {name: FACT_TYPE[name] for name in _FACT_FIELDS}
-            | {"record": "i4", "length": "f4"}
+            | {"record": "i4", "length": "f4", "term_sum": "u4"}
             | {"vector": np.dtype(("i1", (dimensions,)))}
         )
         self.signs = Signs(dimensions)
@@ -73,6 +74,7 @@ class BucketIndex:
             self.postings.extend(keys)
         if len(states := segments.changed_states(session, bucket, self.changes)):
             self._set_states(states, [name for name in states.dtype.names or () if name != "seq"])
+            self._follow_tags(session, bucket, states["seq"][states["seq"] < known].tolist())
         if known:
             self._drop(segments.erased_since(session, bucket, self.changes))
         self.changes, self._verdicts = bucket.changes, None
@@ -162,6 +164,8 @@ class BucketIndex:
             getattr(passages, name)[first:] = segment.facts[name]
         passages.record[first:] = segment.owners
         passages.length[first:] = segment.lengths
+        sums = np.cumsum(np.append(np.uint32(0), segment.terms), dtype=np.uint32)
+        passages.term_sum[first:] = np.diff(sums[np.append(0, segment.lengths.cumsum())])
         passages.vector[first:] = segment.vectors
         self.signs.put(first, segment.vectors)
 
@@ -170,6 +174,19 @@ class BucketIndex:
         records.passages[seqs] = segment.owners.searchsorted(seqs, "right") - starts
         records.length[seqs] = np.add.reduceat(segment.lengths, starts)
         return posting_keys(segment.terms, np.repeat(np.arange(first, passages.size), segment.lengths))
+
+    def _follow_tags(self, session: Session, bucket: Bucket, seqs: list[int]) -> None:
+        """New tags change a first passage's terms. Those are hashes, so their sum tells whether they did."""
+        passages, changed, keys = self.passages, [], []
+        for seq, packed in first_terms(session, bucket, self.identity[1], seqs).items() if seqs else ():
+            first, terms = int(self.records.first_passage[seq]), np.frombuffer(packed, "<u4")
+            if (term_sum := terms.sum(dtype=np.uint32)) != passages.term_sum[first]:
+                self.records.length[seq] += len(terms) - passages.length[first]
+                passages.length[first], passages.term_sum[first] = len(terms), term_sum
+                changed.append(first)
+                keys.append(posting_keys(terms, np.full(len(terms), first)))
+        if changed:
+            self.postings.replace(changed, keys)
 
     def _set_states(self, states: NDArray[Any], names: Sequence[str]) -> NDArray[np.int64]:
         seqs = states["seq"].astype(np.int64)

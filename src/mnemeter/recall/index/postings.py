@@ -35,6 +35,13 @@ class Postings:
         batches.clear()
         self._main.sort(kind="stable" if merging else "quicksort")
 
+    def replace(self, passages: list[int], batches: list[Keys]) -> None:
+        """Give these passages other keys. The tail is merged in, as it may hold only the latest passages."""
+        keys = np.concatenate([self._main, self._tail])
+        kept = ~np.isin(keys.astype(np.uint32) >> _COUNT_BITS, passages)
+        self._main = np.sort(np.concatenate([keys[kept], *batches]), kind="stable")
+        self._tail = np.zeros(0, np.uint64)
+
     def lookup(self, term: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The passages that hold a term, in order, and how often each does."""
         bounds = np.array([term << 32, term << 32 | 0xFFFFFFFF], np.uint64)

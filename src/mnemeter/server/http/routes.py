@@ -86,7 +86,7 @@ class Api:
     def _prometheus(self, request: Request, _: bytes) -> Response:
         caller = self._admit(request)
         view = _reader(caller, request, "metrics")
-        snapshot = Snapshot(view.metrics(), view.recall_report(all_users=True, limit=0)).text()
+        snapshot = Snapshot(view.metrics(all_users=True), view.recall_report(all_users=True, limit=0)).text()
         return Response(snapshot + (self._latencies.text() if caller.admin else b""), media_type=MEDIA_TYPE)
 
     def _ready(self, _request: Request, _: bytes) -> Response:

@@ -19,7 +19,7 @@ def context(view: Memory, project: str, query: Mapping[str, str]) -> dict[str, A
 
 
 def impact(view: Memory) -> dict[str, Any]:
-    metrics = view.metrics()
+    metrics = view.metrics(all_users=True)
     return {name: getattr(metrics, name) for name in ("tokens_stored", "total_recalls", "most_accessed")}
 
 
