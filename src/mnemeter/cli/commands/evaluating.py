@@ -30,8 +30,8 @@ def run_eval(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="mnemeter, bm25, vector, recency, everything, bm25-questions, mem0, chroma, langgraph, "
-            "NAME:EMBEDDER, mem0:CONFIG.json, SERVICE.yaml, module:Class or trec:FILE. "
+            help="mnemeter, bm25, vector, recency, everything, bm25-questions, mem0, mem0-milvus, chroma, "
+            "langgraph, NAME:EMBEDDER, mem0:CONFIG.json, SERVICE.yaml, module:Class or trec:FILE. "
             "Repeat for several. Default: the first five.",
         ),
     ] = None,
@@ -153,6 +153,7 @@ def _print_summary(document: dict[str, Any]) -> None:
             table.add_row(*map(inert, row))
         say(f"\n{content.title}")
         console.print(table)
+    say("\n" + "\n".join(document["summary"]))
 
 
 def _parse_ks(text: str) -> list[int]:

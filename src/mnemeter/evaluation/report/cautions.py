@@ -124,6 +124,12 @@ def _other_embedder(document: Document) -> Iterator[str]:
         )
 
 
+def _rival_held_back(document: Document) -> Iterator[str]:
+    for name, system in scored_systems(document).items():
+        if system["config"].get("keyword search", "").startswith("off"):
+            yield f"{name} ran without its keyword search, so this understates it. Try --system mem0-milvus."
+
+
 _CHECKS = (
     _few_questions,
     _few_haystacks,
@@ -136,6 +142,7 @@ _CHECKS = (
     _uncited_text,
     _nothing_returned,
     _other_embedder,
+    _rival_held_back,
 )
 
 

@@ -12,6 +12,7 @@ from statistics import fmean, median, stdev
 from mnemeter.evaluation.report import provenance
 from mnemeter.evaluation.report.cautions import LIMITATIONS, find_warnings
 from mnemeter.evaluation.report.questions import DEFINITIONS, Contents, question_rows, read_contents, texts
+from mnemeter.evaluation.report.summary import summarise_run
 from mnemeter.evaluation.run.outcome import Evaluation, Retrieval, SystemResult
 from mnemeter.evaluation.scoring.measures import BUDGET_METRIC, MEASURES, TOKEN_COUNTER
 from mnemeter.evaluation.scoring.score_columns import Document, pair, scored_systems, summarise
@@ -151,6 +152,7 @@ def build_document(evaluation: Evaluation, *, include_text: bool = True) -> Docu
         "systems": systems,
     }
     document["comparisons"] = _comparisons(document)
+    document["summary"] = summarise_run(document)
     document["warnings"] = find_warnings(document)
     if include_text:
         document["texts"] = texts(evaluation.systems, systems, contents)

@@ -9,13 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mnemeter.evaluation.report import tables
 from mnemeter.evaluation.report.plots import interval_chart, line_chart
 from mnemeter.evaluation.run.outcome import BUDGETS
-from mnemeter.evaluation.scoring.score_columns import Document, scored_systems, systems_under_test
+from mnemeter.evaluation.scoring.score_columns import Document, scored_systems
 from mnemeter.evaluation.scoring.statistics import Interval
 
-_MOST_QUESTIONS = 200
+_MOST_QUESTIONS, _MOST_OF_A_BASELINE = 200, 50
 _PAIRED_NOTE = (
-    "Differences on the same questions. The p-values are corrected for all the tests in this table; "
-    "the intervals are not."
+    "The first system's score minus the second's, on the same questions. "
+    "The p-values are corrected for all the tests in this table; the intervals are not."
 )
 
 
@@ -44,7 +44,7 @@ def _budgets(document: Document) -> _Section:
         name: [
             (size, cell["mean"]) for size in BUDGETS if (cell := one["metrics"].get(f"budget_recall@{size}"))
         ]
-        for name, one in scored_systems(document).items()
+        for name, one in tables.labelled_systems(document).items()
         if not one["uncut"]
     }
     series["whole haystack"] = [(max(everything, 1), 1.0)]
@@ -66,6 +66,16 @@ def _sections(document: Document) -> list[_Section]:
     ]
 
 
+def _inspected(document: Document) -> dict[str, list[tuple[str, Document]]]:
+    """Each system's worst questions. Those under test come first, and get more room."""
+    systems = sorted(scored_systems(document).items(), key=lambda entry: entry[1]["baseline"])
+    return {
+        name: list(one["questions"].items())[: _MOST_OF_A_BASELINE if one["baseline"] else _MOST_QUESTIONS]
+        for name, one in systems
+        if not one["uncut"]
+    }
+
+
 def render_page(document: Document) -> str:
     environment = Environment(
         loader=PackageLoader("mnemeter.evaluation.report"),
@@ -78,7 +88,6 @@ def render_page(document: Document) -> str:
         report=document,
         notes=tables.dataset_notes(document),
         sections=_sections(document),
-        inspected=systems_under_test(document) or scored_systems(document),
+        inspected=_inspected(document),
         recall=tables.last_recall(document),
-        most_questions=_MOST_QUESTIONS,
     )

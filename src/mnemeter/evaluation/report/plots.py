@@ -14,7 +14,8 @@ from mnemeter.evaluation.scoring.statistics import Interval
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#888888")
-_WIDTH, _ROW = 760, 24
+_WIDTH, _ROW = 360, 22  # a phone's width, so that the text is never scaled down by much
+_LEGEND_TOP = 276
 _MOST_MARKERS = 30
 
 
@@ -57,7 +58,7 @@ def _dot(x: float, y: float, colour: str) -> str:
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}"
+    return name if len(name) <= 36 else f"{name[:17]}…{name[-18:]}"
 
 
 def _horizontal(axis: _Axis, bottom: float, label: str) -> list[str]:
@@ -81,11 +82,11 @@ def line_chart(
     """One line for each name. With `log_x`, every x must be above 0."""
     xs, ys = ([point[axis] for line in series.values() for point in line] for axis in (0, 1))
     x, y = (
-        _Axis(_decades(xs) if log_x else _round_ticks(xs), 64, 540, log_x),
-        _Axis(_round_ticks(ys), 280, 12),
+        _Axis(_decades(xs) if log_x else _round_ticks(xs), 52, 330, log_x),
+        _Axis(_round_ticks(ys), 230, 12),
     )
     parts = _horizontal(x, y.start, x_label)
-    parts.append(f'<g transform="translate(16 146) rotate(-90)">{_text(0, 0, y_label)}</g>')
+    parts.append(f'<g transform="translate(12 121) rotate(-90)">{_text(0, 0, y_label)}</g>')
     for tick in y.ticks:
         level = y.at(tick)
         parts += [_line(x.start, level, x.end, level), _text(x.start - 8, level + 4, f"{tick:,.10g}", "end")]
@@ -95,16 +96,17 @@ def line_chart(
         parts.append(f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="2"/>')
         if len(points) <= _MOST_MARKERS:
             parts += [_dot(*point, colour) for point in points]
-        parts += [_dot(566, row * _ROW - 4, colour), _text(576, row * _ROW, _short(name), "start")]
-    return _svg(parts, max(330, (len(series) + 1) * _ROW), f"{y_label} against {x_label}")
+        level = _LEGEND_TOP + row * _ROW
+        parts += [_dot(x.start, level - 4, colour), _text(x.start + 10, level, _short(name), "start")]
+    return _svg(parts, _LEGEND_TOP + (len(series) + 1) * _ROW, f"{y_label} against {x_label}")
 
 
 def interval_chart(intervals: Mapping[str, Interval], *, x_label: str) -> Markup:
     """One row for each name, on a scale from 0 to 1."""
-    x, bottom = _Axis(_round_ticks([1]), 190, 730), (len(intervals) + 1) * _ROW
+    x, bottom = _Axis(_round_ticks([1]), 10, 350), 2 * len(intervals) * _ROW + 8
     parts = _horizontal(x, bottom, x_label)
     for row, ((name, one), colour) in enumerate(zip(intervals.items(), cycle(_COLOURS)), 1):
-        y = row * _ROW + 4
-        parts.append(_text(x.start - 12, y + 4, _short(name), "end"))
+        y = 2 * row * _ROW - 6
+        parts.append(_text(x.start + 4, y - 10, f"{_short(name)}: {one.mean:.3f}", "start"))
         parts += [_line(x.at(one.low), y, x.at(one.high), y, colour, 2), _dot(x.at(one.mean), y, colour)]
     return _svg(parts, bottom + 50, x_label)

@@ -35,10 +35,11 @@ def _title(cutoff: str) -> str:
 
 
 def labelled_systems(document: Document) -> dict[str, Document]:
-    return {
-        f"{name} (uncut)" if system["uncut"] else name: system
-        for name, system in scored_systems(document).items()
-    }
+    """Best first. One with no cut-off would look like the winner, so it is shown only if it is alone."""
+    scored, metric = scored_systems(document), last_recall(document)
+    ranked = [(name, system) for name, system in scored.items() if not system["uncut"]]
+    ranked.sort(key=lambda entry: -entry[1]["metrics"][metric]["mean"])
+    return dict(ranked) or {f"{name} (uncut)": system for name, system in scored.items()}
 
 
 def _cell(measure: str, cell: Document) -> str:
@@ -74,11 +75,14 @@ def headline_tables(document: Document) -> list[Table]:
 def comparison_table(document: Document) -> Table:
     rows = []
     for one in document["comparisons"]:
-        verdict = ("better" if one["difference"] > 0 else "worse") if one["significant"] else "not shown"
+        relation = "beats" if one["difference"] > 0 else "trails"
+        verdict = f"{one['system']} {relation} {one['against']}"
+        if not one["significant"]:
+            verdict = f"{one['system']} and {one['against']} are too close to call"
         difference = f"{one['difference']:+.3f}\n{one['low']:+.3f} to {one['high']:+.3f}"
         p = "< 0.001" if one["p_holm"] < 0.001 else f"{one['p_holm']:.3f}"
-        rows.append([f"{one['system']} against {one['against']}", one["metric"], difference, p, verdict])
-    return Table("Paired tests", ["systems", "metric", "difference", "p (Holm)", "verdict"], rows)
+        rows.append([f"{verdict}\n{one['metric']}", difference, p])
+    return Table("Head to head", ["verdict", "difference", "p (Holm)"], rows)
 
 
 def _across_systems(title: str, heading: str, rows: dict[str, list[Document]], names: list[str]) -> Table:
@@ -105,8 +109,10 @@ def further_table(document: Document) -> Table:
 
 
 def budget_table(document: Document) -> Table:
-    ranked = {name: system for name, system in scored_systems(document).items() if not system["uncut"]}
-    return _metric_table(ranked, "Recall by token budget", [f"budget_recall@{size}" for size in BUDGETS])
+    ranked = {name: system for name, system in labelled_systems(document).items() if not system["uncut"]}
+    table = _metric_table(ranked, "Recall by token budget", [f"budget_recall@{size}" for size in BUDGETS])
+    rows = [[metric.partition("@")[2], *cells] for metric, *cells in table.rows]
+    return Table(table.title, ["tokens", *table.header[1:]], rows)
 
 
 def category_table(document: Document) -> Table:
