@@ -1,6 +1,7 @@
 import json
 import sys
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -75,11 +76,26 @@ def test_mem0_reports_only_what_loaded(monkeypatch, write_jsonl, shop_rows):
     monkeypatch.setattr(Keywords, "loads", False)
     (broken,) = resolve_systems(["mem0"], embedder="hashing")
 
-    assert working.config["keyword search (fastembed)"] == "on"
-    assert broken.config["keyword search (fastembed)"].startswith("off")
+    assert working.config["keyword search"] == "on"
+    assert broken.config["keyword search"].startswith("off")
     assert (
         "only part of the run" in evaluate(load_dataset(write_jsonl(*shop_rows)), [working]).failures["mem0"]
     )
+
+
+@pytest.mark.slow
+def test_mem0_on_milvus_gains_from_keywords(write_jsonl):
+    rows = [{"type": "memory", "id": n, "text": f"parcel {n} went out"} for n in range(12)]
+    rows.append({"type": "memory", "id": "rare", "text": "zinc kettle " * 3})
+    rows.append({"type": "question", "id": "q", "query": "zinc kettle", "should_return": ["rare"]})
+    specs = resolve_systems(["mem0-milvus"], embedder="hashing")
+    (haystack,) = load_dataset(write_jsonl(*rows)).haystacks()
+    with closing(specs[0].make()) as system:
+        system.add(haystack.items)
+        found = system._memory.search("zinc kettle", filters={"user_id": "mnemeter"}, explain=True)["results"]
+
+    assert specs[0].config["keyword search"] == "on"
+    assert found[0]["score_details"]["bm25_score"] > 0.5
 
 
 def run_extracting(tmp_path, path, url):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["Rewritten", "System", "SystemSpec", "resolve_systems"]
 
 _DEFAULT = ("mnemeter", "bm25", "vector", "recency", "everything")
-_RIVALS = ("mem0", "chroma", "langgraph")
+_RIVALS = ("mem0", "mem0-milvus", "chroma", "langgraph")
 
 
 def _mnemeter(encoder: Encoder) -> SystemSpec:
@@ -52,11 +52,16 @@ def _langgraph(encoder: Encoder) -> SystemSpec:
     return SystemSpec("langgraph", lambda: langgraph.LangGraph(Vectors(encoder)), config)
 
 
-def _mem0(encoder: Encoder, path: Path | None = None) -> SystemSpec:
+def _mem0(encoder: Encoder, path: Path | None = None, store: str = "qdrant") -> SystemSpec:
     settings = mem0.read_settings(path) if path else None
-    config = installed("mem0ai", "mem0") | mem0.describe(Vectors(encoder), settings)
+    config = installed("mem0ai", "mem0")
+    if store == "milvus":
+        config |= installed("pymilvus", "mem0-milvus") | installed("milvus-lite", "mem0-milvus")
+    config |= mem0.describe(Vectors(encoder), store, settings)
     source = fingerprint([path]) if path else None
-    return SystemSpec("mem0", lambda: mem0.Mem0(Vectors(encoder), settings, config), config, source=source)
+    return SystemSpec(
+        "mem0", lambda: mem0.Mem0(Vectors(encoder), store, settings, config), config, source=source
+    )
 
 
 _PLAIN: dict[str, Callable[[], SystemSpec]] = {
@@ -69,6 +74,7 @@ _EMBEDDING: dict[str, Callable[[Encoder], SystemSpec]] = {
     "mnemeter": _mnemeter,
     "vector": lambda encoder: SystemSpec("vector", lambda: Vector(encoder), baseline=True),
     "mem0": _mem0,
+    "mem0-milvus": lambda encoder: _mem0(encoder, store="milvus"),
     "chroma": _chroma,
     "langgraph": _langgraph,
 }

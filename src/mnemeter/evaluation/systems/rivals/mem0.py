@@ -17,7 +17,7 @@ from mnemeter.evaluation.systems.rivals import Vectors
 from mnemeter.model.errors import InvalidInput
 
 _OFF = "off: not installed, or its model did not load"
-_KEYWORDS, _ENTITIES = "keyword search (fastembed)", "entity boost (spaCy)"
+_KEYWORDS, _ENTITIES = "keyword search", "entity boost"
 _USER = "mnemeter"
 # Mem0 builds these clients at start even when it never calls them. This one cannot reach anything.
 _UNUSED = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "unused://"}}
@@ -33,13 +33,13 @@ def read_settings(path: Path) -> dict[str, Any]:
     return settings
 
 
-def describe(vectors: Vectors, settings: Mapping[str, Any] | None) -> dict[str, str]:
+def describe(vectors: Vectors, store: str, settings: Mapping[str, Any] | None) -> dict[str, str]:
     """For the report. Only names are taken from the settings, which can hold keys."""
-    with closing(Mem0(vectors)) as probe:
+    with closing(Mem0(vectors, store)) as probe:
         features = probe.features
     described = {
         "infer": str(settings is not None),
-        "vector store": "Qdrant, local",
+        "vector store": f"{store.capitalize()}, local",
         "threshold": "0",
         **{name: "on" if loaded else _OFF for name, loaded in features.items()},
     }
@@ -69,6 +69,7 @@ class Mem0:
     def __init__(
         self,
         vectors: Vectors,
+        store: str,
         settings: Mapping[str, Any] | None = None,
         reported: Mapping[str, str] | None = None,
     ) -> None:
@@ -81,12 +82,16 @@ class Mem0:
         self._folder = TemporaryDirectory(prefix="mnemeter-mem0-", ignore_cleanup_errors=True)
         own = deepcopy(dict(settings or {}))
         self._rerank = bool(own.get("reranker"))
-        store = {"path": f"{self._folder.name}/vectors", "embedding_model_dims": _dimensions(own, vectors)}
+        file = f"{self._folder.name}/vectors.db"
+        place = {"url": file, "token": "", "metric_type": "COSINE"} if store == "milvus" else {"path": file}
+        config = {**place, "embedding_model_dims": _dimensions(own, vectors)}
         # The user's own stores are never opened: a trial must start empty and leave nothing behind.
-        fresh = {"vector_store": {"provider": "qdrant", "config": store}, "history_db_path": ":memory:"}
+        fresh = {"vector_store": {"provider": store, "config": config}, "history_db_path": ":memory:"}
         self._memory = Memory.from_config({"llm": _UNUSED, "embedder": _UNUSED, **own, **fresh})
         if "embedder" not in own:
             self._memory.embedding_model = _Embedder(vectors)
+        if store == "milvus":
+            _make_keyword_scores_positive(self._memory.vector_store)
         # Mem0 carries on without either when it fails to load, so being installed proves nothing.
         self.features = {
             _KEYWORDS: self._memory.vector_store.keyword_search("probe") is not None,
@@ -120,6 +125,17 @@ class Mem0:
         self._memory.vector_store.client.close()
         self._memory.close()
         self._folder.cleanup()
+
+
+def _make_keyword_scores_positive(store: Any) -> None:
+    """Milvus Lite negates its BM25 scores, and Mem0 would ignore every one of them."""
+    search = store.keyword_search
+
+    def positive(*arguments: Any, **options: Any) -> Any:
+        found = search(*arguments, **options)
+        return found and [hit.model_copy(update={"score": abs(hit.score)}) for hit in found]
+
+    store.keyword_search = positive
 
 
 def _dimensions(settings: Mapping[str, Any], vectors: Vectors) -> int:
