@@ -15,7 +15,10 @@ from mnemeter.model.queries import Label, LoggedRecall
 
 _LATEST_LOGGED = 10_000
 _SHORTEST_MEMORY = 12  # characters; nobody asks about "thanks!"
-_WIDEN = "If that is the wrong scope, check --tenant and --user, or add --all-users."
+_WIDEN = (
+    "If that is the wrong scope, check --tenant and --user, or add --all-users. "
+    "What was asked with a higher sensitivity limit than yours is hidden."
+)
 
 
 def from_feedback(store: LiveStore, scope: Mapping[str, str], all_users: bool) -> tuple[list[Entry], int]:

@@ -11,7 +11,7 @@ from textwrap import dedent
 from mnemeter.files.objects import Row, folded
 from mnemeter.model.errors import InvalidInput
 
-_ASSIGNMENT = re.compile(r"^[ \t]*GOLD[ \t]*(:[^=\n]*)?=", re.MULTILINE)
+_ASSIGNMENT = re.compile(r"(^|\r)[ \t]*GOLD[ \t]*(:[^=\n]*)?=", re.MULTILINE)
 _NOT_RUN = "The file is read as data and never run, so write out each value."
 
 
