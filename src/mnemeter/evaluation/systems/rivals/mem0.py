@@ -82,7 +82,8 @@ class Mem0:
         self._folder = TemporaryDirectory(prefix="mnemeter-mem0-", ignore_cleanup_errors=True)
         own = deepcopy(dict(settings or {}))
         self._rerank = bool(own.get("reranker"))
-        file = f"{self._folder.name}/vectors.db"
+        self._store = store
+        self._file = file = f"{self._folder.name}/vectors.db"
         place = {"url": file, "token": "", "metric_type": "COSINE"} if store == "milvus" else {"path": file}
         config = {**place, "embedding_model_dims": _dimensions(own, vectors)}
         # The user's own stores are never opened: a trial must start empty and leave nothing behind.
@@ -124,6 +125,10 @@ class Mem0:
     def close(self) -> None:
         self._memory.vector_store.client.close()
         self._memory.close()
+        if self._store == "milvus":  # its server outlives the client
+            from milvus_lite.server_manager import server_manager_instance
+
+            server_manager_instance.release_server(self._file)
         self._folder.cleanup()
 
 
