@@ -1,5 +1,6 @@
-"""What the HTTP service costs beside the library: latency, throughput under load, health during ingest."""
+"""What the HTTP service costs beside the library: latency, throughput, health, and the chat proxy."""
 
+import json
 import os
 import random
 import shutil
@@ -17,9 +18,11 @@ from time import perf_counter, sleep
 
 from corpus import USER
 from running import BULK_TURNS, Figure, Rows, Run, option_parser, positive, run_rows
+from starlette.responses import Response
 from timing import K, latencies, recalling, seconds
 
 from mnemeter import Memory, MnemeterError
+from mnemeter.server.running import serving
 
 _HEALTH_EVERY_SECONDS = 0.02
 
@@ -32,9 +35,9 @@ def _copy(run: Run) -> Iterator[Path]:
 
 
 @contextmanager
-def _server(store: Path) -> Iterator[str]:
+def _server(store: Path, *options: str) -> Iterator[str]:
     """`mnemeter serve` in its own process, on a free loopback port."""
-    command = [sys.executable, "-m", "mnemeter", "serve", "--db", str(store), "--port", "0"]
+    command = [sys.executable, "-m", "mnemeter", "serve", "--db", str(store), "--port", "0", *options]
     settings = {name: value for name, value in os.environ.items() if not name.startswith("MNEMETER_A")}
     with (store.parent / "log").open("w+") as log:
         server = subprocess.Popen([*command, "--maintain-every", "0"], stdout=log, stderr=log, env=settings)
@@ -138,7 +141,52 @@ def health(run: Run) -> Iterator[Figure]:
     yield Figure("slowest health reply during a bulk ingest", max(times), "ms", detail, at_most=1000)
 
 
-ROWS: Rows = {"latency": latency, "load": load, "health": health}
+def _first_token(connection: HTTPConnection, path: str, messages: list[dict[str, str]]) -> float:
+    body = json.dumps({"model": "m", "user": USER, "stream": True, "messages": messages}).encode()
+    start = perf_counter()
+    connection.request("POST", f"{path}/chat/completions", body)
+    response = connection.getresponse()
+    first = response.readline()
+    taken = perf_counter() - start
+    if b"Noted" not in first or b"[DONE]" not in response.read():
+        raise SystemExit(f"{path} answered HTTP {response.status}, and not with the model's stream.")
+    return taken
+
+
+def proxy(run: Run) -> Iterator[Figure]:
+    """The library keeps a copy of the store in step, so each side loads context just after a write."""
+    event = {"choices": [{"index": 0, "delta": {"content": "Noted."}, "finish_reason": "stop"}]}
+    model = Response(f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n", media_type="text/event-stream")
+    reply = {"role": "assistant", "content": "Noted."}
+    history = [one for query in run.queries[:5] for one in ({"role": "user", "content": query}, reply)]
+    times = []
+    with (
+        _copy(run) as store,
+        _copy(run) as twin,
+        Memory(twin) as local,
+        serving(model) as upstream,
+        _server(store, "--upstream", upstream) as url,
+        closing(HTTPConnection(upstream.removeprefix("http://"), timeout=60)) as direct,
+        closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as proxied,
+    ):
+        view = local.scope(user=USER)
+        for query in run.queries:
+            messages = [*history, {"role": "user", "content": query}]
+            loading = seconds(view.load_context, query, thread="chat", history=messages)
+            view.add_messages([messages[-1], reply], thread="chat")
+            added = _first_token(proxied, "/proxy/v1", messages) - _first_token(direct, "", messages)
+            times.append((added - loading, added, loading))
+        with Memory(url, api_key="") as remote:
+            if remote.scope(user=USER).list(limit=1).items[0].text != "Noted.":
+                raise SystemExit("The proxy stored nothing, so its time would mean nothing.")
+    beyond, added, loading = (1000 * median(column) for column in zip(*times, strict=True))
+    detail = f"adds {added:.2f} ms, load_context {loading:.2f} ms, {len(history)} messages of history"
+    yield Figure(
+        "proxy's median wait for a first token, beyond load_context", beyond, "ms", detail, at_most=5
+    )
+
+
+ROWS: Rows = {"latency": latency, "load": load, "health": health, "proxy": proxy}
 
 if __name__ == "__main__":
     parser = option_parser(__doc__, ROWS)

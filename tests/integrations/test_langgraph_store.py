@@ -35,9 +35,9 @@ def contents(found):
     return sorted((item.namespace, item.key, repr(item.value)) for item in found if item)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_it_answers_as_the_reference_store_does(store, seed):
-    rng, reference = random.Random(seed), InMemoryStore()
+@pytest.mark.parametrize(("seed", "users"), [(0, None), (1, ("a", "{user}")), (2, ("{user}", "b"))])
+def test_it_answers_as_the_reference_store_does(memory, seed, users):
+    rng, store, reference = random.Random(seed), MnemeterStore(memory, users=users), InMemoryStore()
     for _ in range(80):
         namespace, key, n = rng.choice(NAMESPACES), rng.choice(["k", "K", "", "k.1"]), rng.randrange(5)
         value = {"text": "tea", "n": n, "deep": {"on": rng.random() < 0.5}, "list": [n, "x"]}
@@ -61,8 +61,9 @@ def test_it_answers_as_the_reference_store_does(store, seed):
         {"max_depth": 1, "offset": 1, "limit": 3},
     ],
 )
-def test_namespaces_are_listed_as_the_reference_store_does(store, asked):
-    reference = InMemoryStore()
+@pytest.mark.parametrize("users", [None, ("a", "{user}")])
+def test_namespaces_are_listed_as_the_reference_store_does(memory, users, asked):
+    store, reference = MnemeterStore(memory, users=users), InMemoryStore()
     for namespace in NAMESPACES:
         store.put(namespace, "k", {})
         reference.put(namespace, "k", {})
@@ -119,3 +120,72 @@ def test_bad_input_is_refused_and_nothing_is_lost(store):
         MnemeterStore(AsyncMemory(":memory:"))
     assert store.search(("a",), filter={"n": {"$gt": 1}}) == []
     assert store.get(("a",), "k").value == {"n": "many"}
+
+
+@pytest.mark.parametrize(
+    ("filter", "keys"),
+    [
+        ({"a.b": 1}, ["literal", "nested"]),
+        ({"a.b": {"$gt": 1}}, ["other"]),
+        ({"a.c.d": "x"}, ["other"]),
+        ({"a": {"c.d": "x"}}, ["other"]),
+        ({"a.b.c": 1}, []),
+    ],
+)
+def test_a_dotted_key_is_a_path_unless_a_field_has_that_name(store, filter, keys):
+    store.put(("n",), "nested", {"a": {"b": 1}})
+    store.put(("n",), "literal", {"a.b": 1})
+    store.put(("n",), "other", {"a": {"b": 2, "c": {"d": "x"}}})
+    assert sorted(item.key for item in store.search(("n",), filter=filter)) == keys
+
+
+def test_an_item_expires_unless_it_is_read(clock):
+    with Memory(":memory:", embedder="hashing", clock=clock) as memory:
+        store = MnemeterStore(memory, ttl={"default_ttl": 10})
+        for key in ("got", "found", "peeked", "replaced"):
+            store.put(("a",), key, {"text": f"tea {key}"})
+        store.put(("a",), "replaced", {"text": "tea kept"}, ttl=None)
+        clock.advance(minutes=6)
+        written = store.get(("a",), "got").updated_at
+        store.search(("a",), filter={"text": "tea found"})
+        assert store.get(("a",), "peeked", refresh_ttl=False)
+        clock.advance(minutes=6)
+        assert store.get(("a",), "peeked") is None
+        assert "peeked" not in memory.load_context("tea peeked").text
+        assert store.get(("a",), "got", refresh_ttl=False).updated_at == written
+        assert len(store.search(("a",), query="tea", refresh_ttl=False)) == 3
+        clock.advance(minutes=6)
+        assert store.sweep_ttl() == 3
+        assert {record.metadata["key"] for record in memory.list(retired=True)} == {"replaced"}
+        with pytest.raises(InvalidInput, match="ttl"):
+            store.put(("a",), "k", {}, ttl=-1)
+
+
+@pytest.mark.parametrize("pattern", [("memories", "{user}"), ("{user}", "memories")])
+def test_a_users_namespace_is_kept_in_their_scope(memory, pattern):
+    store = MnemeterStore(memory, users=pattern)
+    ada, bo = (tuple(label.format(user=user) for label in pattern) for user in ("ada", "bo"))
+    store.put(ada, "k", {"text": "Likes green tea"})
+    store.put((*bo, "drinks"), "k", {"text": "Likes black tea"})
+    store.put(("menu",), "k", {"text": "Serves white tea"})
+    for view, colour in (
+        (memory.scope(user="ada"), "green"),
+        (memory.scope(user="bo"), "black"),
+        (memory, "white"),
+    ):
+        context = view.load_context("Which tea?").text
+        assert [one for one in ("green", "black", "white") if one in context] == [colour]
+    assert [item.namespace for item in store.search(bo, query="tea")] == [(*bo, "drinks")]
+    assert store.list_namespaces(prefix=ada) == [ada]
+    memory.erase_user("bo")
+    assert store.get(ada, "k")
+    store.delete(ada, "k")
+    assert store.search(ada) == store.search(bo) == []
+
+
+def test_namespaces_that_may_mix_users_get_one_warning(memory, caplog):
+    for view in (memory, memory.scope(user="ada")):
+        store = MnemeterStore(view)
+        for label in "abc":
+            store.put(("memories", label), "k", {})
+    assert ["users=" in line for line in caplog.messages] == [True]

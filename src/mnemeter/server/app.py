@@ -33,6 +33,9 @@ def create_app(
     model: str | Model | None = None,
     maintain_every: float = 3600,
     extract_every: float = 5,
+    upstream: str | None = None,
+    proxy_budget: int = 2000,
+    proxy_strict: bool = False,
 ) -> FastAPI:
     """An app that serves `memory`, which stays the caller's to close. An interval of 0 means never."""
     every = checks.number(maintain_every, "maintain_every, in seconds,", 0, _YEAR_SECONDS)
@@ -49,6 +52,8 @@ def create_app(
                 yield
         finally:
             await to_thread.run_sync(background.close)
+            if proxy:
+                await proxy.close()
 
     # FastAPI's documentation pages load scripts from other hosts.
     app = FastAPI(
@@ -63,6 +68,13 @@ def create_app(
     app.state.gatekeeper = gatekeeper = Gatekeeper(memory, admin_key)
     api = GatewayApi(memory, gatekeeper, model)
     app.router.routes.extend(api.routes())
+    proxy = None
+    if upstream is not None:
+        from mnemeter.server.http.proxy import ChatProxy
+
+        proxy = ChatProxy(upstream, gatekeeper, budget=proxy_budget, strict=proxy_strict)
+        app.router.routes.extend(proxy.routes())
+        api.latencies.registry.register(proxy)
     app.router.routes.extend(inspector_routes())
     mcp = McpRoute(gatekeeper)
     app.router.routes.extend(mcp.routes())

@@ -127,6 +127,16 @@ def serve(
     extract_every: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="Between extraction runs. 0 turns them off.")
     ] = 5,
+    upstream: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="An OpenAI-compatible API, served with memory at /proxy/v1."),
+    ] = None,
+    proxy_budget: Annotated[
+        int, typer.Option(metavar="TOKENS", help="The most context that the proxy adds to a request.")
+    ] = 2000,
+    proxy_strict: Annotated[
+        bool, typer.Option("--proxy-strict", help="Fail a proxied request if memory fails.")
+    ] = False,
 ) -> None:
     """Serve a store over HTTP. MNEMETER_API_KEY sets an administrator's key."""
     import logging
@@ -148,6 +158,9 @@ def serve(
                 model=model,
                 maintain_every=maintain_every,
                 extract_every=extract_every,
+                upstream=upstream,
+                proxy_budget=proxy_budget,
+                proxy_strict=proxy_strict,
             ),
             host=host,
             port=port,

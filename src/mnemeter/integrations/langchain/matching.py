@@ -26,7 +26,16 @@ def value_filter(filter: Mapping[str, Any] | None) -> Test:
 
 def _fields(wanted: Mapping[str, Any]) -> Test:
     tests = {name: _test(part) for name, part in wanted.items()}
-    return lambda value: isinstance(value, dict) and all(test(value.get(n)) for n, test in tests.items())
+    return lambda value: isinstance(value, dict) and all(test(_at(value, n)) for n, test in tests.items())
+
+
+def _at(value: Any, name: str) -> Any:
+    """The field of this name; if there is none, "a.b" is the field b inside a."""
+    if name in value:
+        return value[name]
+    for step in name.split("."):
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
 
 
 def _test(wanted: Any) -> Test:

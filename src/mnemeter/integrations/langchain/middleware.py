@@ -4,25 +4,17 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from itertools import groupby
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.runtime import Runtime
 
-from mnemeter.api.hosting import view_of
 from mnemeter.api.memory import Memory
-from mnemeter.integrations.langchain.views import require_memory
-from mnemeter.integrations.sensitivity import highest_sensitivity
-from mnemeter.model import checks, limits
-from mnemeter.model.scope import SENSITIVITIES, level
+from mnemeter.integrations.companion import LOWEST, Companion, Turn, last_question, require_memory
 
 _SHOWN = "mnemeter_sensitivity"
 """In a reply's `response_metadata`: the highest sensitivity that the model was shown."""
-_LOWEST = SENSITIVITIES[0]
-_QUERY_CHARACTERS = limits.QUERY_BYTES // 4
-_WORDLESS_QUERY = "?"
 
 
 class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
@@ -39,12 +31,18 @@ class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
         capture: bool = True,
         sensitivity: str = "low",
         timezone: str | None = None,
+        strict: bool = False,
     ) -> None:
         super().__init__()
         self._memory = memory if callable(memory) else require_memory(memory)
-        self._budget, self._timezone = budget, timezone
-        self._capture = checks.flag(capture, "capture")
-        self._sensitivity = checks.choice(sensitivity, "sensitivity", SENSITIVITIES)
+        self._companion = Companion(
+            budget=budget, capture=capture, sensitivity=sensitivity, timezone=timezone, strict=strict
+        )
+
+    @property
+    def failures(self) -> int:
+        """How many times memory has failed."""
+        return self._companion.failures
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -61,17 +59,16 @@ class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
         return _marked(await handler(informed), shown)
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        """Only now, so that a message does not recall itself. Ids make a repeated capture harmless."""
-        messages = state["messages"]
-        if not self._capture or not messages:
+        messages = [message for message in state["messages"] if not _is_summary(message)]
+        if not messages:
             return
-        view, thread = self._view(runtime), _thread(runtime) or f"run-{messages[0].id}"
-        turn = [message for message in messages[_turn_start(messages) :] if not _is_summary(message)]
-        # A reply may repeat anything that the model was shown, in this turn or an earlier one.
-        shown = (message.response_metadata.get(_SHOWN, _LOWEST) for message in messages)
-        replies = max([self._sensitivity, *shown], key=level)
-        for secrecy, run in groupby(turn, lambda one: self._sensitivity if _is_users(one) else replies):
-            view.add_messages(run, thread=thread, sensitivity=secrecy)
+        turns = _turns(messages)
+        self._companion.save(
+            self._view(runtime),
+            turns[last_question(turns).start :],
+            _thread(runtime) or f"run-{state['messages'][0].id}",
+            (message.response_metadata.get(_SHOWN, LOWEST) for message in messages),
+        )
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
@@ -82,24 +79,11 @@ class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
     def _inform(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], str]:
         """The request with its context, and that context's highest sensitivity."""
         view, messages = self._view(request.runtime), request.messages
-        start = _turn_start(messages)
-        asked = "\n".join(message.text for message in messages[start:] if _is_users(message))
-        query = asked[-_QUERY_CHARACTERS:].strip() or _WORDLESS_QUERY
-        context = view.load_context(
-            query,
-            thread=_thread(request.runtime),
-            budget=self._budget,
-            history=messages[-limits.MESSAGES :],
-            timezone=self._timezone,
-        )
-        if not context.text:
-            return request, _LOWEST
-        # After the history, to keep its cached prefix, and never between a tool call and its result.
-        informed = request.override(
-            messages=[*messages[:start], HumanMessage(context.text), *messages[start:]]
-        )
-        captured = context.ids if self._capture and view_of(view).max_level else ()
-        return informed, highest_sensitivity(view, captured, [_LOWEST])
+        briefing = self._companion.brief(view, _turns(messages), _thread(request.runtime))
+        if not briefing.text:
+            return request, LOWEST
+        informed = [*messages[: briefing.place], HumanMessage(briefing.text), *messages[briefing.place :]]
+        return request.override(messages=informed), self._companion.sensitivity_of(view, briefing)
 
 
 def _thread(runtime: Runtime[Any]) -> str | None:
@@ -107,8 +91,11 @@ def _thread(runtime: Runtime[Any]) -> str | None:
     return None if thread is None else str(thread)
 
 
-def _is_users(message: BaseMessage) -> bool:
-    return isinstance(message, HumanMessage)
+def _turns(messages: Sequence[BaseMessage]) -> list[Turn]:
+    return [
+        message.model_dump() | ({"role": "user"} if isinstance(message, HumanMessage) else {})
+        for message in messages
+    ]
 
 
 def _is_summary(message: BaseMessage) -> bool:
@@ -116,16 +103,8 @@ def _is_summary(message: BaseMessage) -> bool:
     return message.additional_kwargs.get("lc_source") == "summarization"
 
 
-def _turn_start(messages: Sequence[BaseMessage]) -> int:
-    """Where the last run of the user's messages begins."""
-    start = max((place for place, message in enumerate(messages) if _is_users(message)), default=0)
-    while start and _is_users(messages[start - 1]):
-        start -= 1
-    return start
-
-
 def _marked(response: ModelResponse[Any], shown: str) -> ModelResponse[Any]:
-    if shown != _LOWEST:
+    if shown != LOWEST:
         for message in response.result:
             message.response_metadata[_SHOWN] = shown
     return response

@@ -28,20 +28,20 @@ class Latencies:
     """Of every tenant together, so only an administrator may see them."""
 
     def __init__(self) -> None:
-        self._registry = CollectorRegistry()
+        self.registry = CollectorRegistry()
         self._histogram = Histogram(
             "mnemeter_request_duration_seconds",
             "Time to answer an HTTP request.",
             ["operation", "status"],
             buckets=_SECONDS,
-            registry=self._registry,
+            registry=self.registry,
         )
 
     def observe(self, operation: str, status: int, seconds: float) -> None:
         self._histogram.labels(operation, status).observe(seconds)
 
     def text(self) -> bytes:
-        return generate_latest(self._registry)
+        return generate_latest(self.registry)
 
 
 @dataclass(frozen=True, slots=True)

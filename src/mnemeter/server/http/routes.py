@@ -28,7 +28,7 @@ class Api:
     def __init__(self, memory: Memory, gatekeeper: Gatekeeper) -> None:
         self._memory = memory
         self._gatekeeper = gatekeeper
-        self._latencies = Latencies()
+        self.latencies = Latencies()
         self.verbs = VERBS
 
     def routes(self) -> list[Route]:
@@ -57,7 +57,7 @@ class Api:
             except ClientDisconnect:
                 return Response(status_code=400)
             response = await to_thread.run_sync(answer, request, body, limiter=threads)
-            self._latencies.observe(name, response.status_code, perf_counter() - start)
+            self.latencies.observe(name, response.status_code, perf_counter() - start)
             return response
 
         return Route(path, endpoint, methods=[method], name=name)
@@ -87,7 +87,7 @@ class Api:
         caller = self._admit(request)
         view = _reader(caller, request, "metrics")
         snapshot = Snapshot(view.metrics(all_users=True), view.recall_report(all_users=True, limit=0)).text()
-        return Response(snapshot + (self._latencies.text() if caller.admin else b""), media_type=MEDIA_TYPE)
+        return Response(snapshot + (self.latencies.text() if caller.admin else b""), media_type=MEDIA_TYPE)
 
     def _ready(self, _request: Request, _: bytes) -> Response:
         embedder_of(self._memory)  # any read of the store will do
