@@ -8,7 +8,7 @@ import pytest
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from upstream import Upstream, proxied
 
-from mnemeter import InvalidInput
+from mnemeter import InvalidInput, Memory
 from mnemeter.server.app import create_app
 from mnemeter.server.auth.keys import create_key
 from mnemeter.server.http.completions import StreamedReply
@@ -193,6 +193,18 @@ def test_a_broken_stream_is_an_error_and_its_half_reply_is_not_stored(client, up
     with pytest.raises(openai.APIError, match="did not answer in full"):
         list(ask(client, user="ada", stream=True))
     assert texts(ada) == ["Hello"]
+
+
+def test_strict_mode_reports_a_failed_write_at_the_end_of_a_stream(upstream):
+    def embed(texts):
+        return [[1.0, 1 / ("crash" not in text)] for text in texts]
+
+    upstream.script.append(stream([event("stop", content="crash") + DONE]))
+    with Memory(":memory:", embedder=embed) as memory, proxied(memory, upstream, proxy_strict=True) as client:
+        reply = ask(client, user="ada", stream=True)
+        assert next(reply).choices[0].delta.content == "crash"
+        with pytest.raises(openai.APIError):
+            next(reply)
 
 
 def test_an_upstream_that_is_down_is_a_502(memory, upstream):
