@@ -269,3 +269,14 @@ def test_the_audit_log_keeps_within_the_trust(call, memory):
     for id, trust in ((raised, LOW), (merged, HYPER | {"scopes": ["mine"]})):
         assert call("RetrieveByID", id=id, trust=trust).record.audit_log[-1].rationale == ""
         assert call("RetrieveByID", id=id, trust=HYPER).record.audit_log[-1].rationale == "zebra"
+
+
+def test_a_message_of_ten_mebibytes_is_taken_where_the_limits_allow(call, memory):
+    log = "a line of output\n" * (10 * 2**20 // 18)
+    reply = call(
+        "CaptureMemory", source="t", source_kind="tool_output", content={"tool": "ls", "result": log}
+    )
+    assert memory.get(reply.primary_record.id).payload["tool_graph"][0]["result"].startswith(log[:1000])
+    code, detail = call("CaptureMemory", source="t", content=log)
+    assert code == "INVALID_ARGUMENT"
+    assert "content is over the limit of 1,048,576 bytes" in detail

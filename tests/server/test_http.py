@@ -87,7 +87,7 @@ def test_errors_are_problems(http, memory, path, body, status, error, words):
 def test_no_field_of_any_verb_fails_on_a_wrong_value(http, memory):
     usual = {"text": "x", "query": "x", "task": "x", "name": "x", "thread": "t", "user": "u", "amount": 0.1}
     usual |= {"kind": "event", "content": "x", "outcome": "success", "predicate": "p", "below": None}
-    usual |= {"notes": [], "messages": []}
+    usual |= {"notes": [], "messages": [], "days": 1, "repository": "r"}
     failures = []
     for name, verb in catalogue(Memory).items():
         ids = [memory.remember(f"{name} {n}").id for n in range(2)]
@@ -112,6 +112,38 @@ def test_a_retried_write_happens_once(http, memory):
     assert (again.json(), again.headers["idempotency-replayed"]) == (first.json(), "true")
     assert [one.action for one in memory.audit(id)].count("reinforce") == 1
     assert send(id=id, reason="another").status_code == 400
+
+
+def test_compact_hits(http, memory):
+    (turn,) = memory.add_messages([{"role": "user", "content": "I like tea"}], thread="t")
+    whole, compact = (http.post("/v1/recall", json={"query": "tea", "compact": on}) for on in (False, True))
+    score = pytest.approx(whole.json()[0]["score"], abs=1e-4)
+    said = {"id": turn.id, "text": "I like tea", "score": score, "at": NOW.isoformat(), "speaker": "user"}
+    assert compact.json() == [said | {"contested": False, "outdated": False}]
+    assert len(compact.content) < len(whole.content) / 4
+    assert http.post("/v1/recall", json={"query": "tea", "compact": "yes"}).status_code == 400
+    assert http.post("/v1/remember", json={"text": "tea", "compact": True}).status_code == 400
+
+
+def test_only_the_admin_key_manages_keys(http, memory):
+    assert "MNEMETER_API_KEY" in http.post("/v1/create_key").json()["detail"]
+    with client_of(memory, admin_key="root") as client:
+
+        def send(key, verb, **body):
+            return client.post(f"/v1/{verb}", json=body, headers={"Authorization": f"Bearer {key}"})
+
+        made = send("root", "create_key", name="app", user="ada", projects=["shop"]).json()
+        key = made.pop("key")
+        assert send(key, "remember", text="tea").json()["scope"]["user"] == "ada"
+        for verb in ("create_key", "list_keys", "revoke_key"):
+            assert send(key, verb).status_code == 403
+        # Ignoring any of these would give a wider key than was meant.
+        for wrong in ({"scope": {"user": "ada"}}, {"project": "shop"}, {"write": "no"}, {"user": ""}):
+            assert send("root", "create_key", **wrong).status_code == 400
+        assert send("root", "list_keys").json() == [made]
+        assert send("root", "revoke_key", id=made["id"]).json()["revoked_at"]
+        assert send(key, "list").status_code == 401
+        assert send("root", "revoke_key", id="unknown").status_code == 404
 
 
 def test_venkai_routes(http, memory):

@@ -15,6 +15,7 @@ SECRET = "swordfish"
 HOME = {"user": "ada", "project": "shop"}
 THEIRS = {"tenant": "acme", **HOME}
 PUBLIC = {"/healthz", "/readyz", "/openapi.json"}
+BEYOND_A_USER = {"/v1/erase_user", "/v1/create_key", "/v1/list_keys", "/v1/revoke_key"}
 # Required arguments for which any string or number will not do.
 ARGUMENTS = {
     **HOME,
@@ -24,6 +25,7 @@ ARGUMENTS = {
     "messages": [{"role": "user", "content": "door code"}],
     "notes": [{"text": "door code"}],
     "below": 1,
+    "days": 1,
     "amount": 1,
     "thread": "chat",
 }
@@ -103,7 +105,7 @@ def test_another_tenant_reads_changes_and_learns_nothing(walk, tenant):
             assert reply.status_code < 500, route[1]
             assert SECRET not in reply.text, route[1]
             assert real not in reply.text or reply.status_code == 404, route[1]
-            if route[1].startswith("/v1/") and scope == HOME and "erase_user" not in route[1]:
+            if route[1].startswith("/v1/") and scope == HOME and route[1] not in BEYOND_A_USER:
                 assert reply.status_code in (200, 404), f"Add {route[1]} to ARGUMENTS: {reply.text}"
             if reply.status_code != 200:
                 other = walk.call(route, key, invented, scope)

@@ -104,6 +104,32 @@ class Hit(Result):
     replaced_by: str | None = None
     """The id of the record that holds what is true instead, if there is one that this view may see."""
 
+    def compact(self) -> CompactHit:
+        record = self.record
+        return CompactHit(
+            id=self.id,
+            text=self.text,
+            score=round(self.score, 4),
+            at=record.at,
+            speaker=record.speaker or record.role,
+            contested=self.contested,
+            outdated=self.outdated,
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CompactHit(Result):
+    """What a prompt needs of a hit."""
+
+    id: str
+    text: str
+    score: float
+    at: datetime
+    speaker: str | None
+    """A message's speaker, or else its role."""
+    contested: bool
+    outdated: bool
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AuditEntry(Result):

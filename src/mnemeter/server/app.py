@@ -22,6 +22,7 @@ from mnemeter.server.http.gateway import GatewayApi, Model
 from mnemeter.server.http.mcp_route import McpRoute
 from mnemeter.server.http.problems import problem, problem_for
 from mnemeter.server.inspector import inspector_routes
+from mnemeter.server.reference import reference_route
 
 _YEAR_SECONDS = 365 * 24 * 3600
 
@@ -76,6 +77,7 @@ def create_app(
         app.router.routes.extend(proxy.routes())
         api.latencies.registry.register(proxy)
     app.router.routes.extend(inspector_routes())
+    app.router.routes.append(reference_route())
     mcp = McpRoute(gatekeeper)
     app.router.routes.extend(mcp.routes())
     _document(app, api)
@@ -106,4 +108,6 @@ async def _as_problem(_: Request, error: Exception) -> Response:
     if not isinstance(error, HTTPException):
         return problem_for("request", error)
     name = "NotFound" if error.status_code == 404 else "InvalidInput"
-    return problem(error.status_code, name, f"{error.detail}; /openapi.json lists the routes.", error.headers)
+    return problem(
+        error.status_code, name, f"{error.detail}; /docs and /openapi.json list the routes.", error.headers
+    )

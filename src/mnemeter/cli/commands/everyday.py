@@ -151,14 +151,15 @@ def recall(
     redacted: Redacted = False,
     thread: Annotated[str | None, typer.Option(help="Only this conversation.")] = None,
     history: History = None,
+    compact: Annotated[bool, typer.Option("--compact", help="As JSON, without records and signals.")] = False,
 ) -> None:
     """Find the memories that best answer a query."""
     zone = parse_zone(shared.timezone)
     filters = _filters(shared, types, tags, where, since, until) | _reading(shared, as_of, min_score, history)
     with shared.open() as memory:
         hits = memory.recall(query, k=k, redacted=redacted, **filters, **given(thread=thread))
-    if shared.as_json:
-        print_json([hit.to_dict() for hit in hits])
+    if shared.as_json or compact:
+        print_json([(hit.compact() if compact else hit).to_dict() for hit in hits])
         return
     for hit in hits:
         line = describe(hit.record, one_line(hit.text), zone)

@@ -17,6 +17,8 @@ from mnemeter.server.auth import keys
 from mnemeter.server.auth.keys import SCOPE_PARTS, Rights
 from mnemeter.server.auth.rates import RateLimiter
 
+ADMIN = "admin"
+"""The id of the caller who holds the admin key."""
 _CLAIMS = (*SCOPE_PARTS, "all_projects", "max_sensitivity", "also")
 
 
@@ -44,7 +46,7 @@ class Gatekeeper:
         if scheme.lower() != "bearer" or not (secret := rest.strip()):
             raise Unauthenticated("This server needs a key; send `Authorization: Bearer KEY`.")
         if self._admin_digest and hmac.compare_digest(self._admin_digest, keys.digest(secret)):
-            return Caller(self._memory, "admin", Rights(), admin=True)
+            return Caller(self._memory, ADMIN, Rights(), admin=True)
         if (key := keys.find_key(self._memory, secret)) is None:
             raise Unauthenticated("The key is unknown or revoked; make one with `mnemeter keys create`.")
         if key.rights.rate is not None:

@@ -7,10 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from mnemeter.api.verbs.catalogue import Verb
-from mnemeter.model.record import Record
+from mnemeter.model.record import CompactHit, Hit, Record
 from mnemeter.model.results import Accessed
 from mnemeter.model.scope import SENSITIVITIES
 from mnemeter.server.http.idempotency import KEY_CHARACTERS
+from mnemeter.server.http.key_routes import KEY_VERBS
+from mnemeter.server.http.wire import gives_hits
 
 Json = dict[str, Any]
 
@@ -71,8 +73,9 @@ def describe(verbs: Iterable[Verb]) -> tuple[Json, Json]:
     """The document's paths and its components."""
     verbs = list(verbs)
     types: Json = {model.__name__: model for model in (Problem, ProjectMemories, Impact, Status)}
-    for verb in verbs:
-        types |= {f"{verb.name}.body": _body_model(verb), verb.name: verb.hints["return"]}
+    for verb in (*verbs, *KEY_VERBS.values()):
+        result = list[Hit] | list[CompactHit] if gives_hits(verb) else verb.hints["return"]
+        types |= {f"{verb.name}.body": _body_model(verb), verb.name: result}
     mode: JsonSchemaMode = "validation"
     found, shared = TypeAdapter.json_schemas(
         [(name, mode, TypeAdapter(hint)) for name, hint in types.items()],
@@ -85,6 +88,9 @@ def describe(verbs: Iterable[Verb]) -> tuple[Json, Json]:
     for verb in verbs:
         schemas[_body_name(verb)]["properties"]["scope"] = _CLAIM
     paths = {f"/v1/{verb.name}": {"post": _verb_operation(verb, refs)} for verb in verbs}
+    for name, verb in KEY_VERBS.items():
+        for_admin = {"tags": ["keys"], "parameters": [], "security": [{"key": []}]}
+        paths[f"/v1/{name}"] = {"post": _verb_operation(verb, refs) | for_admin}
     paths |= {path: {"get": operation} for path, operation in _other_operations(refs).items()}
     return paths, {"schemas": schemas, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
 
@@ -119,6 +125,8 @@ def _body_model(verb: Verb) -> type[BaseModel]:
         )
         for name, one in verb.signature.parameters.items()
     }
+    if gives_hits(verb):
+        parts["compact"] = bool, Field(False, description="Give each hit without its record and signals.")
     return create_model(_body_name(verb), __config__=_CLOSED, **parts)
 
 

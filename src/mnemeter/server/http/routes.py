@@ -12,8 +12,10 @@ from starlette.routing import Route
 from mnemeter.api.hosting import embedder_of
 from mnemeter.api.memory import VERBS, Memory
 from mnemeter.api.verbs.catalogue import Verb
+from mnemeter.model import checks
 from mnemeter.server.auth.access import Caller, Gatekeeper
 from mnemeter.server.http import idempotency, venkai, wire
+from mnemeter.server.http.key_routes import KEY_VERBS, KeyDesk
 from mnemeter.server.http.observability import MEDIA_TYPE, Latencies, Snapshot
 from mnemeter.server.http.problems import problem_for
 
@@ -41,6 +43,10 @@ class Api:
             workers("GET", "/api/context/{project:path}", "context", self._context),
             workers("GET", "/api/impact", "impact", self._impact),
             *(workers("POST", f"/v1/{n}", n, partial(self._call, verb)) for n, verb in self.verbs.items()),
+            *(
+                workers("POST", f"/v1/{n}", n, partial(self._manage_keys, verb))
+                for n, verb in KEY_VERBS.items()
+            ),
         ]
 
     def _route(self, threads: CapacityLimiter, method: str, path: str, name: str, handler: Handler) -> Route:
@@ -70,11 +76,18 @@ class Api:
         sent = wire.parse_body(body)
         view = caller.view(sent.get("scope"), verb)
         run = partial(getattr(view, verb.name), **wire.arguments_of(verb, sent))
+        if checks.flag(sent.get("compact", False), "compact"):
+            return _json(wire.encode([hit.compact() for hit in run()]))
         key = request.headers.get("idempotency-key")
         if key is None or not verb.writes:
             return _json(wire.encode(run()))
         reply, replayed = idempotency.once(view, caller.id, key, verb.name, sent, run)
         return _json(wire.encode(reply), {"Idempotency-Replayed": "true"} if replayed else None)
+
+    def _manage_keys(self, verb: Verb, request: Request, body: bytes) -> Response:
+        desk = KeyDesk(self._memory, self._admit(request))
+        result = getattr(desk, verb.name)(**wire.arguments_of(verb, wire.parse_body(body), scoped=False))
+        return _json(wire.encode(result), {"Cache-Control": "no-store"})
 
     def _context(self, request: Request, _: bytes) -> Response:
         view = _reader(self._admit(request), request, "list")

@@ -11,7 +11,7 @@ from mnemeter.api.memory import VERBS
 from mnemeter.api.verbs.catalogue import Verb
 from mnemeter.model.checks import encodable
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.record import Decay, plain
+from mnemeter.model.record import Decay, Hit, plain
 
 _DECAY_FIELDS = [part.name for part in fields(Decay)]
 _NAME_CHARACTERS = 40
@@ -33,9 +33,14 @@ def parse_body(body: bytes) -> dict[str, Any]:
     return parsed
 
 
-def arguments_of(verb: Verb, body: dict[str, Any]) -> dict[str, Any]:
+def gives_hits(verb: Verb) -> bool:
+    """Such a verb also takes `compact`."""
+    return bool(verb.hints["return"] == list[Hit])
+
+
+def arguments_of(verb: Verb, body: dict[str, Any], *, scoped: bool = True) -> dict[str, Any]:
     parameters = verb.signature.parameters
-    _refuse_unknown(body, [*parameters, "scope"], verb.name)
+    _refuse_unknown(body, [*parameters, *["scope"] * scoped, *["compact"] * gives_hits(verb)], verb.name)
     missing = [name for name, one in parameters.items() if one.default is one.empty and name not in body]
     if missing:
         raise InvalidInput(f"{verb.name} needs {', '.join(missing)}; add that to the body.")
