@@ -1,5 +1,9 @@
-"""Every test in this folder runs on SQLite, on PostgreSQL, and through a server."""
+"""Every test in this folder runs on SQLite, on PostgreSQL, and through a server.
 
+Some run on an encrypted store too; with MNEMETER_TEST_ENCRYPTED=1, all do.
+"""
+
+import os
 from contextlib import ExitStack
 from secrets import token_hex
 
@@ -18,16 +22,20 @@ NOT_OVER_HTTP = {
     # It plays the server itself.
     "test_a_project_keys_turns_stay_in_its_project_whoever_extracts",
 }
+ALSO_ENCRYPTED = {"test_erasure", "test_records", "test_recall", "test_revision", "test_browsing"}
 
 
 def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
         served = [] if metafunc.function.__name__ in NOT_OVER_HTTP else ["http"]
-        metafunc.parametrize("backend", ["sqlite", "postgres", *served])
+        chosen = metafunc.definition.path.stem in ALSO_ENCRYPTED or os.environ.get("MNEMETER_TEST_ENCRYPTED")
+        metafunc.parametrize("backend", ["sqlite", "postgres", *served, *(["encrypted"] if chosen else [])])
 
 
 @pytest.fixture
-def store(backend, request, path):
+def store(backend, request, path, monkeypatch):
+    if backend == "encrypted":
+        monkeypatch.setenv("MNEMETER_ENCRYPTION_KEY", token_hex(32))
     return request.getfixturevalue("postgres_url") if backend == "postgres" else str(path)
 
 

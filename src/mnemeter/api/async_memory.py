@@ -69,6 +69,7 @@ class AsyncMemory(Scoped):
         count_recalls: bool = True,
         extractor: str | Extractor | None = None,
         mask_credentials: bool = True,
+        encryption_key: str | None = None,
     ) -> None:
         super().__init__()
         self._store = _LazyStore(
@@ -81,6 +82,7 @@ class AsyncMemory(Scoped):
                 count_recalls=count_recalls,
                 extractor=extractor,
                 mask_credentials=mask_credentials,
+                encryption_key=encryption_key,
             )
         )
 

@@ -86,6 +86,7 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Extracting,
         count_recalls: bool = True,
         extractor: str | Extractor | None = None,
         mask_credentials: bool = True,
+        encryption_key: str | None = None,
     ) -> None:
         super().__init__()
         self._location = resolve_location(location)
@@ -93,6 +94,10 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Extracting,
             _refuse_engine_options(embedder, clock, count_recalls)
             if mask_credentials is not True:
                 raise InvalidInput("The server masks credentials for all clients; drop mask_credentials.")
+            if encryption_key is not None:
+                raise InvalidInput(
+                    "The server holds the encryption key; set it there, and leave it out here."
+                )
             if extractor is not None:
                 raise InvalidInput("The server does the extracting; leave extractor out and set it there.")
             with forks.held_off():
@@ -103,7 +108,7 @@ class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Extracting,
             raise InvalidInput("api_key is for a server; give an http:// or https:// location, or no key.")
         else:
             self._engine = Engine(
-                location, embedder, clock, count_recalls, extractor, mask_credentials=mask_credentials
+                location, embedder, clock, count_recalls, extractor, mask_credentials, encryption_key
             )
             self._indexes = IndexCache()
 
@@ -165,9 +170,10 @@ def reindex(
     embedder: str | Embedder | None = None,
     *,
     progress: Callable[[int, int], object] | None = None,
+    encryption_key: str | None = None,
 ) -> int:
     """Encode a store anew, with `embedder` or else its own, and return the number of records.
 
     The store stays usable meanwhile, and an interrupted run resumes. `progress` gets (done, total).
     """
-    return reindexing.reindex(location, embedder, progress)
+    return reindexing.reindex(location, embedder, progress, encryption_key)

@@ -37,6 +37,7 @@ class Engine:
         count_recalls: bool = True,
         extractor: str | Extractor | None = None,
         mask_credentials: bool = True,
+        encryption_key: str | None = None,
     ) -> None:
         checks.flag(count_recalls, "count_recalls")
         self.mask_credentials = checks.flag(mask_credentials, "mask_credentials")
@@ -49,7 +50,7 @@ class Engine:
         self._chat: ChatModel | None = None
         self.extractor = self._load_extractor(extractor)
         self._loaded: dict[str | None, Encoder] = {}
-        database = open_database(location)
+        database = open_database(location, encryption_key)
         self.recalls = RecallCounts(database, enabled=count_recalls)
         self.log = RecallLog(database, enabled=count_recalls, masking=mask_credentials)
         self.database: Database = CountingDatabase(database, self.recalls, self.log)

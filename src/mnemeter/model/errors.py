@@ -25,6 +25,10 @@ class StoreError(MnemeterError):
     """The database cannot be opened, read or written."""
 
 
+class WrongKey(StoreError):
+    """The file does not open with this encryption key, or without one."""
+
+
 class EmbedderError(MnemeterError):
     """The embedder cannot be had, failed, or is not the one this store was built with."""
 

@@ -10,6 +10,7 @@ from mnemeter.model import forks
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store.database import Database
 from mnemeter.store.postgres_url import is_postgres
+from mnemeter.store.sqlite_drivers import KEY_VARIABLE, resolve_key
 
 Location = str | os.PathLike[str] | None
 
@@ -68,10 +69,16 @@ def temporary_postgres(url: str) -> AbstractContextManager[str]:
 
 
 @forks.held_off()  # a child would wait for ever on an import that was under way
-def open_database(location: Location) -> Database:
+def open_database(location: Location, encryption_key: str | None = None) -> Database:
     resolved = resolve_location(location)
     require_database(resolved)
+    key = resolve_key(encryption_key)
     if is_postgres(resolved):
+        if key is not None:
+            raise InvalidInput(
+                f"An encryption key is for SQLite only; drop encryption_key and {KEY_VARIABLE}. "
+                "For PostgreSQL, encrypt its disk and its backups."
+            )
         require_postgres_driver()
         from mnemeter.store.postgres import PostgresDatabase
 
@@ -83,4 +90,4 @@ def open_database(location: Location) -> Database:
         )
     from mnemeter.store.sqlite import SqliteDatabase
 
-    return SqliteDatabase(resolved)
+    return SqliteDatabase(resolved, key)

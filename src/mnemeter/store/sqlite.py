@@ -23,10 +23,11 @@ from mnemeter.store.sqlite_connections import (
     file_uri,
     waiting_at_most,
 )
+from mnemeter.store.sqlite_drivers import Driver, driver_for
 
 APPLICATION_ID = 0x6D6E656D  # "mnem"
 _OLDEST_SQLITE = (3, 35)
-_PAGE_BYTES = 16384  # a turn's row is about 2 KB, and would leave half of a 4 KB page empty
+PAGE_BYTES = 16384  # a turn's row is about 2 KB, and would leave half of a 4 KB page empty
 _SCRUB_WAIT_SECONDS = 5.0
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5.0, 600.0
 _ROOM_TO_SCRUB = (
@@ -39,7 +40,6 @@ _REMEDIES = {
     "SQLITE_READONLY": "the file or its folder is read-only; make both writable, or use a copy",
     "SQLITE_CANTOPEN": "check that the path is a file, and that you may write to it and its folder",
     "SQLITE_CORRUPT": "the file is damaged or cut short; restore it from a backup",
-    "SQLITE_NOTADB": "it is not a mnemeter store and was not changed; choose another path",
 }
 
 
@@ -70,15 +70,16 @@ class _SqliteSession:
 
 
 class SqliteDatabase:
-    def __init__(self, location: str) -> None:
-        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+    def __init__(self, location: str, key: str | None = None) -> None:
+        self._driver = driver_for(None if location == IN_MEMORY else key)
+        if not self._driver.encrypted and sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise StoreError(
                 f"mnemeter needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. Upgrade "
                 "the system's SQLite, use a Python that brings its own (from uv or conda), or use PostgreSQL."
             )
         self._in_memory = location == IN_MEMORY
         self.location = location if self._in_memory else str(Path(location).expanduser().absolute())
-        self._pool = SqlitePool(self.location)
+        self._pool = SqlitePool(self.location, self._driver)
         self._release = forks.disconnect_before(self, self._pool)
         # Threads queue here instead of polling SQLite's lock. In memory, readers share it too.
         self._turn = threading.RLock()
@@ -110,7 +111,7 @@ class SqliteDatabase:
                 pending = session.rows("SELECT scrubs_pending FROM settings")[0][0]
             if pending and time.monotonic() >= self._next_scrub:
                 # This write is committed; a scrub that still cannot finish waits for a later one.
-                with suppress(sqlite3.Error, OSError):
+                with suppress(self._driver.Error, OSError):
                     if self._has_room_to_scrub(connection):
                         self._scrub(connection, pending, wait=0)
 
@@ -125,7 +126,7 @@ class SqliteDatabase:
             try:
                 done = not pending or self._scrub(connection, pending, wait=_SCRUB_WAIT_SECONDS)
                 cause = "another connection is in the middle of a long read"
-            except sqlite3.Error as error:
+            except self._driver.Error as error:
                 done, cause = False, f"{error}. It needs {_ROOM_TO_SCRUB}"
             if not done:
                 raise StoreError(
@@ -147,7 +148,7 @@ class SqliteDatabase:
                 self._pool.connection() as connection,
             ):
                 yield connection
-        except sqlite3.Error as error:
+        except self._driver.Error as error:
             raise self._explained(error) from error
 
     def _scrub(self, connection: sqlite3.Connection, pending: int, *, wait: float) -> bool:
@@ -160,7 +161,7 @@ class SqliteDatabase:
                 connection.execute("VACUUM")
             finally:  # a failed rewrite must give back the room that it took, too
                 done = _empty_log(connection, wait)
-        except sqlite3.Error:
+        except self._driver.Error:
             self._pause_scrubs()
             raise
         if not done:
@@ -185,6 +186,8 @@ class SqliteDatabase:
 
     def _explained(self, error: sqlite3.Error) -> StoreError:
         code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        if code == "SQLITE_NOTADB":
+            return self._driver.unreadable(self.location)
         remedy = _REMEDIES.get(code, "nothing was changed")
         return StoreError(f"Cannot use {self.location} ({error}): {remedy}.")
 
@@ -194,8 +197,11 @@ class SqliteDatabase:
         with self._connection() as connection:
             if self._version(connection) == len(schema.MIGRATIONS):
                 return
-            connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
-            _enable_wal(connection)
+            if (
+                not self._driver.encrypted
+            ):  # SQLCipher decrypts whole pages, and its tools expect its own size
+                connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
+            _enable_wal(connection, self._driver)
             with _transaction(connection, "BEGIN IMMEDIATE") as session:
                 version = schema.migrate(session, self._version(connection))
                 session.run(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -210,19 +216,24 @@ class SqliteDatabase:
             if path.stat().st_size == 1:  # SQLite takes a one-byte file for an empty database
                 raise self._foreign()
             quiet = not any(Path(f"{path}-{log}").exists() for log in ("wal", "journal"))
-            if quiet and path.stat().st_size % _PAGE_BYTES and self._is_ours(path):
+            if (
+                quiet
+                and not self._driver.encrypted
+                and path.stat().st_size % PAGE_BYTES
+                and self._is_ours(path)
+            ):
                 # SQLite would read the missing end of the last page as zeros.
                 raise StoreError(f"Cannot use {path}: {_REMEDIES['SQLITE_CORRUPT']}.")
             if Path(f"{path}-wal").exists():
                 # Closing a writable connection would fold a foreign file's log into it.
-                probe = sqlite3.connect(f"{file_uri(path)}?mode=ro", uri=True, timeout=LOCK_WAIT_SECONDS)
+                probe = self._driver.connect(path, f"{file_uri(path)}?mode=ro", timeout=LOCK_WAIT_SECONDS)
                 try:
                     self._version(probe)
                 finally:
                     probe.close()
         except OSError as error:
             raise StoreError(f"Cannot create {path} ({error.strerror}); choose a writable path.") from error
-        except sqlite3.Error as error:
+        except self._driver.Error as error:
             raise self._explained(error) from error
 
     def _is_ours(self, path: Path) -> bool:
@@ -253,18 +264,18 @@ def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[_Sqlite
         connection.execute("COMMIT")
     finally:
         if connection.in_transaction:
-            with suppress(sqlite3.Error):  # must not mask the failure that brought us here
+            with suppress(connection.Error):  # must not mask the failure that brought us here
                 connection.execute("ROLLBACK")
 
 
-def _enable_wal(connection: sqlite3.Connection) -> None:
+def _enable_wal(connection: sqlite3.Connection, driver: Driver) -> None:
     """Changing the journal mode ignores the busy timeout, so processes starting together retry."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")
             return
-        except sqlite3.OperationalError as error:
+        except driver.Error as error:
             if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)

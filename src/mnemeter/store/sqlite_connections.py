@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from urllib.parse import quote
+from weakref import WeakValueDictionary
 
 from mnemeter.model import forks
 from mnemeter.model.errors import StoreError
 from mnemeter.store.database import CLOSED
+from mnemeter.store.sqlite_drivers import Driver, not_encrypted
 
 IN_MEMORY = ":memory:"
 LOCK_WAIT_SECONDS = 120.0
@@ -23,11 +25,23 @@ _SETTINGS = (
 )
 
 
+_POOLS: WeakValueDictionary[int, SqlitePool] = WeakValueDictionary()
+
+
+def open_pools(location: str) -> list[SqlitePool]:
+    file = os.path.realpath(location)
+    return [pool for held in _POOLS.valuerefs() if (pool := held()) and pool.file == file and not pool.closed]
+
+
 class SqlitePool:
-    def __init__(self, location: str) -> None:
-        self._location = location
+    def __init__(self, location: str, driver: Driver) -> None:
+        self._location, self.file, self.driver = location, os.path.realpath(location), driver
         self._idle: list[sqlite3.Connection] = []
         self.closed = False
+        # Each library tracks only its own locks, so one that closed the file would drop the other's.
+        if any(pool.driver.encrypted != driver.encrypted for pool in open_pools(location)):
+            raise not_encrypted(location) if driver.encrypted else driver.unreadable(location)
+        _POOLS[id(self)] = self
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
@@ -56,16 +70,25 @@ class SqlitePool:
                     self._idle.pop().close()
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
+        identity = self._identity()
+        connection = self.driver.connect(
             self._location, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
             for setting in _SETTINGS:
                 connection.execute(f"PRAGMA {setting}")
-        except sqlite3.Error:
+            # The settings waited for any `rekey`. A write to the file that it replaced would be lost.
+            if self._identity() != identity:
+                raise StoreError(f"{self._location} was replaced while it was being opened; try again.")
+        except BaseException:
             connection.close()
             raise
         return connection
+
+    def _identity(self) -> int | None:
+        with suppress(OSError):
+            return Path(self._location).stat().st_ino
+        return None
 
 
 def file_uri(path: PurePath) -> str:
@@ -84,9 +107,9 @@ def waiting_at_most(connection: sqlite3.Connection, milliseconds: int) -> Iterat
 
 
 @forks.held_off()
-def copy_store(source: Path, target: Path) -> int:
+def copy_store(source: Path, target: Path, driver: Driver) -> int:
     """Copy one moment of a store, and return the number of records."""
-    with closing(sqlite3.connect(source, timeout=120)) as live, closing(sqlite3.connect(target)) as copy:
+    with closing(driver.connect(source, timeout=120)) as live, closing(driver.connect(target)) as copy:
         live.backup(copy)
         if copy.execute("SELECT scrubs_pending FROM settings").fetchone()[0]:
             copy.execute("VACUUM")  # or else the copy would keep traces of erased text

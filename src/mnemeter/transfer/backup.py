@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import tempfile
 from pathlib import Path
 
 from mnemeter.model.errors import InvalidInput, StoreError
 from mnemeter.store.location import Location, open_database, resolve_location
 from mnemeter.store.sqlite_connections import copy_store
+from mnemeter.store.sqlite_drivers import driver_for, resolve_key
 
 
-def backup(path: str | Path, location: Location = None) -> int:
-    """Copy one moment of the store to a new file, and return the number of records in it."""
+def backup(path: str | Path, location: Location = None, *, encryption_key: str | None = None) -> int:
+    """Copy one moment of the store to a new file with the same key, and return the number of records in it."""
     source, target = resolve_location(location), Path(path).expanduser()
     if "://" in source:
         raise InvalidInput("backup copies SQLite files. For PostgreSQL, use pg_dump or `mnemeter export`.")
@@ -23,17 +23,18 @@ def backup(path: str | Path, location: Location = None) -> int:
     for taken in (target, Path(f"{target}-wal")):
         if os.path.lexists(taken):
             raise InvalidInput(f"{taken} exists, and a backup never overwrites; choose another name.")
-    open_database(source).close()  # refuses a file that is not a store
+    open_database(source, encryption_key).close()  # refuses a file that is not a store
+    driver = driver_for(resolve_key(encryption_key))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
             partial = Path(folder, "store")
             partial.touch(mode=0o600)
-            count = copy_store(Path(source).expanduser(), partial)
+            count = copy_store(Path(source).expanduser(), partial, driver)
             target.touch(mode=0o600, exist_ok=False)  # claims the name against another backup
             partial.replace(target)
             return count
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, driver.Error) as error:
         raise StoreError(
             f"Cannot back up to {target} ({error}); check the folder, the free space there and in the "
             "temporary folder, and `mnemeter doctor`."

@@ -26,7 +26,7 @@ from mnemeter.transfer.archive.writer import Progress, unreported
 from mnemeter.write.reindexing import reindex
 
 _URLS = ("MNEMETER_EMBEDDING_URL", "MNEMETER_MODEL_URL", "MNEMETER_LOCOMO_URL")
-_KEYS = ("MNEMETER_EMBEDDING_API_KEY", "MNEMETER_MODEL_API_KEY", "OPENAI_API_KEY")
+_KEYS = ("MNEMETER_ENCRYPTION_KEY", "MNEMETER_EMBEDDING_API_KEY", "MNEMETER_MODEL_API_KEY", "OPENAI_API_KEY")
 _REBUILD, _RESTORE = "run `mnemeter doctor --rebuild`", "restore a backup"
 _FAULTS = {
     "passages": ("missing, stray or malformed passages", _REBUILD),

@@ -24,9 +24,12 @@ _BATCH = 256
 
 
 def reindex(
-    location: Location, embedder: str | Embedder | None, progress: Callable[[int, int], object] | None
+    location: Location,
+    embedder: str | Embedder | None,
+    progress: Callable[[int, int], object] | None,
+    encryption_key: str | None = None,
 ) -> int:
-    database = open_database(location)
+    database = open_database(location, encryption_key)
     try:
         with database.read() as session:
             settings = read_settings(session)

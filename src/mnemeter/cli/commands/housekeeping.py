@@ -1,5 +1,6 @@
 """Move memories in and out of a store, and keep it sound."""
 
+import os
 import sys
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 TITLE = "Look after a store"
 
 _REMARKS_SHOWN = 20
+_NEW_KEY = "MNEMETER_NEW_ENCRYPTION_KEY"
 _FIRST_OF_USAGE = "tokens_stored"
 
 
@@ -188,6 +190,40 @@ def _report_copy(verb: str, count: int, file: Path, as_json: bool) -> None:
         say(f"{verb} {count:,} {'memory' if count == 1 else 'memories'} to {file}.")
 
 
+def encrypt(
+    db: Db = None,
+    off: Annotated[bool, typer.Option("--off", help="Decrypt the store instead.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Encrypt a SQLite store, change its key, or decrypt it.
+
+    The key is MNEMETER_ENCRYPTION_KEY. To change it, also set MNEMETER_NEW_ENCRYPTION_KEY.
+    """
+    from mnemeter.store.location import resolve_location
+    from mnemeter.store.rekeying import rekey
+    from mnemeter.store.sqlite_drivers import KEY_VARIABLE, checked_key
+
+    location = resolve_location(db)
+    key, new_key = (checked_key(os.environ.get(name), name) for name in (KEY_VARIABLE, _NEW_KEY))
+    require_store(db)
+    if "://" in location or location == ":memory:":
+        raise InvalidInput("encrypt works on SQLite files. For PostgreSQL, encrypt its disk and its backups.")
+    if off and new_key:
+        raise InvalidInput(f"--off decrypts, but {_NEW_KEY} is set; drop one of them.")
+    if not (off or key or new_key):
+        raise InvalidInput(f"Set {KEY_VARIABLE} to the key; `openssl rand -hex 32` makes a good one.")
+    changed = rekey(Path(location), key, None if off else new_key or key)
+    if as_json:
+        print_json({"encrypted": not off, "changed": changed})
+    elif off:
+        say(f"{location} is {'now' if changed else 'already'} decrypted. Unset {KEY_VARIABLE}.")
+    else:
+        then = f"Set {KEY_VARIABLE} to it." if new_key else "Keep it safe: nothing else opens the store."
+        say(
+            f"{location} is {'now' if changed else 'already'} encrypted with {_NEW_KEY if new_key else KEY_VARIABLE}. {then}"
+        )
+
+
 def doctor(
     db: Db = None,
     embedder: EmbedderName = None,
@@ -263,6 +299,7 @@ COMMANDS = {
     "import": import_files,
     "export": export,
     "backup": backup,
+    "encrypt": encrypt,
     "doctor": doctor,
     "reindex": reindex,
     "metrics": metrics,
