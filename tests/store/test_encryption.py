@@ -1,6 +1,6 @@
 """Encrypted stores, and `mnemeter encrypt`."""
 
-import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from mnemeter import InvalidInput, Memory, StoreError, reindex
 from mnemeter.cli import build_app
 from mnemeter.store.rekeying import rekey
+from mnemeter.store.sqlite_drivers import Driver
 from mnemeter.transfer.backup import backup
 
 KEY, OTHER, PHRASE = "a1" * 32, "b2" * 32, 'it\'s a "pâss" phrase'
@@ -135,14 +136,16 @@ def test_one_command_encrypts_changes_the_key_and_decrypts(path):
     assert "MNEMETER_ENCRYPTION_KEY" in run("encrypt", code=2)
     assert "now encrypted" in run("encrypt", key=KEY)
     assert not any(b"swordfish" in data for data in files(path.parent).values())
+    path.with_suffix(".db.rekeying").write_text("left by a killed decryption")
     assert "already" in run("encrypt", key=KEY)
+    assert list(files(path.parent)) == [path.name]
     assert "does not open" in run("encrypt", "--off", key=OTHER, code=2)
     run("encrypt", key=KEY, new=PHRASE)
     assert "does not open" in run("list", key=KEY, code=2)
     assert PHRASE not in run("doctor", key=PHRASE)
     run("encrypt", "--off", key=PHRASE)
     assert (texts(path, None), path.stat().st_mode & 0o777) == ([SECRET], 0o640)
-    assert os.listdir(path.parent) == [path.name]
+    assert list(files(path.parent)) == [path.name]
 
 
 @pytest.mark.slow
@@ -158,8 +161,22 @@ def test_a_store_in_use_is_not_rewritten(path):
     assert texts(path, None) == [SECRET]
 
 
+def test_a_connection_that_waited_for_the_rewrite_does_not_use_the_old_file(path, monkeypatch):
+    fill(path, None)
+    connect = Driver.connect
+
+    def overtaken(*arguments, **options):
+        connection = connect(*arguments, **options)
+        shutil.copy(path, path.with_name("new")).replace(path)
+        return connection
+
+    monkeypatch.setattr(Driver, "connect", overtaken)
+    with pytest.raises(StoreError, match="replaced"):
+        Memory(path)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(("key", "new_key"), [(None, KEY), (KEY, OTHER), (KEY, None)])
+@pytest.mark.parametrize(("key", "new_key"), [(None, KEY), (KEY, None)], ids=["encrypt", "decrypt"])
 def test_a_run_killed_at_any_step_loses_nothing_and_can_be_repeated(path, key, new_key):
     fill(path, key)
     command, outcomes = [sys.executable, "-c", KILLED, path, key or "", new_key or ""], set()
@@ -167,7 +184,7 @@ def test_a_run_killed_at_any_step_loses_nothing_and_can_be_repeated(path, key, n
         while (status := int(killer.stdout.readline())) == 9:
             outcomes.add(rekey(path, key, new_key))
             assert texts(path, new_key) == [SECRET]
-            assert os.listdir(path.parent) == [path.name]
+            assert list(files(path.parent)) == [path.name]
             rekey(path, new_key, key)
             killer.stdin.write(b"\n")
     assert (status, outcomes) == (0, {True, False})

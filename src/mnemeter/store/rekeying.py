@@ -26,6 +26,7 @@ def rekey(path: Path, key: str | None, new_key: str | None) -> bool:
     if open_pools(str(path)):
         raise StoreError(f"{path} {_IN_USE}.")
     if (current := _key_that_opens(path, [new_key, None, key])) == new_key:
+        _remove(_partial(path))  # a killed decryption may have left plain text
         return False
     try:
         with closing(Cipher(current).connect(path, timeout=_WAIT_SECONDS, isolation_level=None)) as live:
@@ -57,7 +58,7 @@ def _replace(live: sqlite3.Connection, path: Path, target: Cipher) -> None:
     live.executescript("BEGIN EXCLUSIVE; COMMIT; PRAGMA wal_checkpoint(TRUNCATE)")
     if not os.path.samestat(before, path.stat()):
         raise StoreError(f"Another `mnemeter encrypt` has just rewritten {path}; try again.")
-    partial = Path(f"{path}.rekeying")
+    partial = _partial(path)
     _remove(partial)
     try:
         partial.touch(mode=0o600)
@@ -90,6 +91,10 @@ def _copy(live: sqlite3.Connection, partial: Path, target: Cipher) -> None:
         (value,) = live.execute(f"PRAGMA main.{name}").fetchone()
         live.execute(f"PRAGMA copy.{name} = {value}")
     live.executescript("PRAGMA copy.journal_mode = WAL; DETACH copy")
+
+
+def _partial(path: Path) -> Path:
+    return Path(f"{path}.rekeying")
 
 
 def _remove(partial: Path) -> None:

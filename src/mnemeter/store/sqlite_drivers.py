@@ -37,7 +37,8 @@ class Driver:
 
     def connect(self, path: str | Path, uri: str | None = None, **options: Any) -> sqlite3.Connection:
         """`uri` is another way to name the same file."""
-        return sqlite3.connect(uri or path, uri=bool(uri), **options)
+        connection: sqlite3.Connection = sqlite3.connect(uri or path, uri=bool(uri), **options)
+        return connection
 
     def unreadable(self, path: str | Path) -> WrongKey:
         return WrongKey(
@@ -47,7 +48,7 @@ class Driver:
 
 
 class Cipher(Driver):
-    """SQLCipher's module has the interface of `sqlite3`, but classes of its own. No key reads a plain file."""
+    """SQLCipher's module is like `sqlite3`, with classes of its own. With no key it reads a plain file."""
 
     encrypted = True
 

@@ -13,7 +13,7 @@ from mnemeter.store.sqlite_drivers import driver_for, resolve_key
 
 
 def backup(path: str | Path, location: Location = None, *, encryption_key: str | None = None) -> int:
-    """Copy one moment of the store to a new file with the same key, and return the number of records in it."""
+    """Copy one moment of the store to a new file with the same key, and return its number of records."""
     source, target = resolve_location(location), Path(path).expanduser()
     if "://" in source:
         raise InvalidInput("backup copies SQLite files. For PostgreSQL, use pg_dump or `mnemeter export`.")

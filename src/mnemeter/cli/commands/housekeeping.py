@@ -218,10 +218,9 @@ def encrypt(
     elif off:
         say(f"{location} is {'now' if changed else 'already'} decrypted. Unset {KEY_VARIABLE}.")
     else:
+        name = _NEW_KEY if new_key else KEY_VARIABLE
         then = f"Set {KEY_VARIABLE} to it." if new_key else "Keep it safe: nothing else opens the store."
-        say(
-            f"{location} is {'now' if changed else 'already'} encrypted with {_NEW_KEY if new_key else KEY_VARIABLE}. {then}"
-        )
+        say(f"{location} is {'now' if changed else 'already'} encrypted with {name}. {then}")
 
 
 def doctor(

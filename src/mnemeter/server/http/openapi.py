@@ -17,6 +17,7 @@ from mnemeter.server.http.wire import gives_hits
 Json = dict[str, Any]
 
 _CLOSED = ConfigDict(extra="forbid")
+_MAY_BE_PARTIAL = ("Decay", "Problem")
 _ERRORS = {
     "400": "An argument is wrong. Nothing was changed.",
     "401": "The key is missing, unknown or revoked.",
@@ -83,6 +84,9 @@ def describe(verbs: Iterable[Verb]) -> tuple[Json, Json]:
         schema_generator=_Schemas,
     )
     refs = {name: schema for (name, _), schema in found.items()}
+    for name, schema in shared["$defs"].items():
+        if not name.endswith("Request") and name not in _MAY_BE_PARTIAL and "properties" in schema:
+            schema["required"] = list(schema["properties"])  # a result has even the fields with a default
     claim = _claim_schema({"items": _claim_schema({"maxItems": 0})})
     schemas = {**shared["$defs"], "ScopeClaim": claim}
     for verb in verbs:
