@@ -11,6 +11,7 @@ from mnemeter.api.memory import Memory, Scoped
 from mnemeter.context.projects import as_stored
 from mnemeter.engine.lookup import readable
 from mnemeter.model.scope import View
+from mnemeter.recall.changes import Replacement, changes
 from mnemeter.recall.ranking.ranker import shipped
 from mnemeter.store import totals
 from mnemeter.store.database import Database
@@ -78,6 +79,10 @@ def feedback_count(memory: Memory, id: str) -> int:
     with memory._engine.database.read() as session:
         bucket, row = readable(session, memory._view, id)
         return totals.feedback(session, bucket, row.seq)
+
+
+def changes_in(memory: Memory, ids: object = None) -> list[Replacement]:
+    return changes(memory._engine, memory._indexes, memory._view, ids)
 
 
 def instructions_as_stored(memory: Memory, text: str) -> str:

@@ -76,7 +76,7 @@ def create_app(
         proxy = ChatProxy(upstream, gatekeeper, budget=proxy_budget, strict=proxy_strict)
         app.router.routes.extend(proxy.routes())
         api.latencies.registry.register(proxy)
-    app.router.routes.extend(inspector_routes())
+    app.router.routes.extend(inspector_routes(gatekeeper))
     app.router.routes.append(reference_route())
     mcp = McpRoute(gatekeeper)
     app.router.routes.extend(mcp.routes())

@@ -28,12 +28,12 @@ class Totals:
         self._scan = f"FROM records WHERE {self._where} AND seq >= 0"
 
     def sums(self, since: int) -> tuple[float, int, int, int, dict[str, int]]:
-        """Confidence, pins, records made after `since`, characters, and records by type."""
+        """Confidence, current pins, records made after `since`, characters, and records by type."""
         # A column for each type, because GROUP BY would sort every record.
         by_type = ", ".join(f"count(CASE WHEN type = '{name}' THEN 1 END)" for name in MEMORY_TYPES)
         ((confidence, pinned, recent, characters, *counts),) = self._rows(
-            "SELECT sum(confidence), sum(pinned), count(CASE WHEN created_at > ? THEN 1 END), "
-            f"sum(length(text)), {by_type} {self._scan}",
+            "SELECT sum(confidence), sum(CASE WHEN retired_at IS NULL THEN pinned END), "
+            f"count(CASE WHEN created_at > ? THEN 1 END), sum(length(text)), {by_type} {self._scan}",
             [since, *self._values],
         )
         types = dict(zip(MEMORY_TYPES, counts, strict=True))

@@ -38,7 +38,7 @@ def ui(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 0,
     browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in your browser.")] = True,
 ) -> None:
-    """Look inside a store in your browser: search, context, history and metrics."""
+    """Look inside a store in your browser: users, profiles, threads, search and tuning."""
     import threading
     import webbrowser
 

@@ -7,6 +7,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from mnemeter.server.auth.access import Gatekeeper
+from mnemeter.server.inspector.lookups import lookup_routes
+
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     # Trusted Types make the browser refuse any string that a script would have parsed as markup.
@@ -20,14 +23,14 @@ _HEADERS = {
 }
 
 
-def inspector_routes() -> list[Route]:
+def inspector_routes(gatekeeper: Gatekeeper) -> list[Route]:
     """One route for each file, so that no part of a request ever names a path on disk."""
     routes = [_fixed("/ui/", RedirectResponse("../ui"))]
     for file in (files(__name__) / "static").iterdir():
         if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
             path = "/ui" if file.name == "index.html" else f"/ui/{file.name}"
             routes.append(_fixed(path, Response(file.read_bytes(), headers=_HEADERS, media_type=media_type)))
-    return routes
+    return routes + lookup_routes(gatekeeper)
 
 
 def _fixed(path: str, response: Response) -> Route:

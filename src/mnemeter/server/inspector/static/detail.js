@@ -1,32 +1,67 @@
-// One memory: its fields, history and relations, and the changes a person can make to it.
+// The panel for one memory: its text, versions, relations, audit trail and fields.
 
-import { call, change } from "./api.js";
-import { byId, chips, counted, el, facts, inParts, note, opener, recordItem, section, when } from "./dom.js";
+import { tell } from "./acting.js";
+import { go } from "./address.js";
+import { call, changes } from "./api.js";
+import { byId, chips, el, facts, inParts, note, opener, recordItem, section, threadLink, when } from "./dom.js";
+import { actions } from "./editing.js";
+import { outdatedNote } from "./people.js";
 
-const ERASING = "It goes for good, with all its versions and whatever derives only from it. This cannot be undone.";
-const RETRACTING = "It will no longer be recalled. Its history stays.";
+const LONG_TEXT = 20000;
+/** The audit trail keeps Membrane's names, in which a retraction is a "delete". */
+const ACTIONS = {
+  create: "Stored", revise: "Corrected or disputed", delete: "Retracted", merge: "Merged", fork: "Given a variant",
+  pin: "Pinned", unpin: "Unpinned", reinforce: "Reinforced", decay: "Penalised", annotate: "Tags or metadata changed",
+  outdated: "Marked outdated", current: "Marked current",
+};
+const panel = byId("detail");
 let latest = 0;
-let changing = false;
+let shown = null;
 
-/** `changed` is called with a sentence after each change. */
-export async function openDetail(id, changed) {
+/** With no id, closes the panel. */
+export async function showDetail(id) {
   const turn = ++latest;
-  const nodes = await describe(id, changed).catch((error) => error);
+  if (!id) return panel.close();
+  const nodes = await describe(id).catch((error) => error);
   if (turn !== latest) return;
-  const failed = nodes instanceof Error;
-  byId("detail-problem").textContent = failed ? nodes.message : "";
-  byId("detail-body").replaceChildren(...(failed ? [] : nodes));
-  if (!byId("detail").open) byId("detail").showModal();
+  if (nodes instanceof Error) {
+    go({ memory: null }, { replace: true, redraw: false });
+    return tell(nodes.message, { failed: true });
+  }
+  shown = id;
+  byId("detail-body").replaceChildren(...nodes.filter(Boolean));
+  if (!panel.open) panel.showModal();
+  panel.append(byId("notice"));
   byId("detail-title").focus();
 }
 
-async function describe(id, changed) {
-  const verbs = ["get", "history", "relations", "audit"];
-  const [record, history, edges, audit] = await Promise.all(verbs.map((verb) => call(verb, { id })));
+// The close event comes too late to tell a person's closing from the page's own.
+panel.oncancel = panel.querySelector("form").onsubmit = () => go({ memory: null }, { redraw: false });
+panel.onclose = () => {
+  if (panel.open) return;
+  byId("detail-body").replaceChildren(); // what was erased must not linger
+  document.body.append(byId("notice"));
+  if (document.activeElement !== document.body && !panel.contains(document.activeElement)) return;
+  // A change redraws the view, and with it the button that the focus would have gone back to.
+  ([...byId("view").querySelectorAll(".open")].find(({ value }) => value === shown) ?? byId("view")).focus();
+};
+
+async function describe(id) {
+  const calls = ["get", "history", "relations", "audit"].map((verb) => call(verb, { id }));
+  const [changed, record, history, edges, audit] = await Promise.all([changes([id]), ...calls]);
+  const isDocument = record.type === "document";
+  const text = record.text.length > LONG_TEXT
+    ? await inParts(record.text.match(new RegExp(`.{1,${LONG_TEXT}}`, "gsu")), (part) => el("li.text", { dir: "auto" }, part), 1)
+    : el(isDocument ? "p.text" : "p.text.lead", { dir: "auto" }, record.text);
   return [
-    el("div.card.stack", {}, el("p.text.lead", { dir: "auto" }, record.text), chips(record), actions(record, changed)),
-    section("History, oldest first", await inParts(history, recordItem)),
-    section("Relations", edges.length ? await inParts(edges, (edge) => relation(edge, id)) : note("None.")),
+    el("div.card.stack", {},
+      isDocument ? el("p.lead", { dir: "auto" }, record.metadata.name) : text,
+      el("div.row.small", {}, chips(record, changed.length && !record.retired_at && "outdated"), !record.retired_at && threadLink(record)),
+      changed.map(outdatedNote),
+      actions(record, changed)),
+    isDocument && section("Text", text),
+    history.length > 1 && section("Versions, oldest first", await inParts(history, recordItem)),
+    edges.length > 0 && section("Relations", await inParts(edges, (edge) => relation(edge, id))),
     section("Audit trail", await inParts(audit, auditItem)),
     section("Fields", fields(record)),
   ];
@@ -36,75 +71,20 @@ async function relation(edge, id) {
   const outward = edge.source === id;
   const otherId = outward ? edge.target : edge.source;
   const other = await call("get", { id: otherId }).catch(() => ({ id: otherId, text: "" }));
-  return el("li", {}, note(outward ? `this → ${edge.predicate}` : `${edge.predicate} → this`), opener(other));
+  const predicate = edge.predicate.replaceAll("_", " ");
+  return el("li", {}, note(outward ? `this → ${predicate}` : `${predicate} → this`), opener(other));
 }
 
 function auditItem({ action, at, actor, reason }) {
-  return el("li", {}, [action, actor && ` by ${actor}`, reason && `: ${reason}`], note(when(at)));
+  return el("li", {}, [ACTIONS[action] ?? action, actor && ` by ${actor}`, reason && `: ${reason}`], note(when(at)));
 }
 
 function fields(record) {
   const json = (value) => Object.keys(value).length > 0 && el("pre", {}, JSON.stringify(value, null, 2));
   return facts([
-    ...["id", "status", "key", "thread", "sensitivity"].map((name) => [name, record[name]]),
+    ...["id", "type", "status", "key", "thread", "sensitivity"].map((name) => [name, record[name]]),
     ...["salience", "confidence"].map((name) => [name, record[name].toFixed(2)]),
     ...["created_at", "valid_from", "valid_until", "expires", "retired_at"].map((name) => [name, record[name] && when(record[name])]),
     ...["metadata", "payload", "provenance"].map((name) => [name, json(record[name])]),
   ]);
-}
-
-function actions(record, changed) {
-  async function apply(verb, values, done) {
-    if (changing) return;
-    changing = true;
-    try {
-      const result = await change(verb, record, values);
-      if (verb === "erase") byId("detail").close();
-      else await openDetail(result.id, changed);
-      changed(done ?? `Erased ${counted(result, "record")}.`);
-    } catch (error) {
-      byId("detail-problem").textContent = error.message;
-    } finally {
-      changing = false;
-    }
-  }
-  const editor = correction(record, (values) => apply("supersede", values, "Corrected."));
-  const correct = () => {
-    editor.hidden = !editor.hidden;
-    editor.elements.text.focus();
-  };
-  const pin = () => apply("pin", { pinned: !record.pinned }, record.pinned ? "Unpinned." : "Pinned.");
-  const retract = async () => (await confirmed("Retract", RETRACTING)) && apply("retract", {}, "Retracted.");
-  const erase = async () => (await confirmed("Erase", ERASING)) && apply("erase", {});
-  const whileCurrent = [
-    el("button", { onclick: correct }, "Correct"),
-    el("button", { onclick: pin }, record.pinned ? "Unpin" : "Pin"),
-    el("button", { onclick: retract }, "Retract"),
-  ];
-  return el("div.stack", {},
-    el("div.row", {}, !record.retired_at && whileCurrent, el("button.danger", { onclick: erase }, "Erase")),
-    editor);
-}
-
-function correction(record, save) {
-  const text = el("textarea", { name: "text", rows: 4, required: true, value: record.text });
-  const reason = el("input", { placeholder: "optional" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    save({ text: text.value, reason: reason.value.trim() || null });
-  };
-  return el("form.stack", { hidden: true, onsubmit },
-    el("label", {}, "Corrected text", text),
-    el("label", {}, "Reason", reason),
-    el("button.primary", {}, "Save as a new version"));
-}
-
-function confirmed(action, consequence) {
-  const dialog = byId("confirm");
-  byId("confirm-title").textContent = `${action} this memory?`;
-  byId("confirm-text").textContent = consequence;
-  byId("confirm-yes").textContent = `Yes, ${action.toLowerCase()}`;
-  dialog.returnValue = ""; // Escape would otherwise repeat the last answer
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }

@@ -1,7 +1,7 @@
 // The metrics view: each figure as a chart, with a line on how to read it.
 
 import { call } from "./api.js";
-import { bar, count, counted, el, note, opener, section, when } from "./dom.js";
+import { bar, count, counted, el, figures, note, opener, percent, section, when } from "./dom.js";
 
 const TOTALS = {
   total_records: "records",
@@ -22,19 +22,18 @@ const SHARES = [
 
 export async function metrics() {
   const found = await call("metrics");
-  const total = ([name, label]) => el("div", {}, el("p.figure", {}, count(found[name])), note(label));
   const share = ([name, title, label, reading]) =>
-    chart(title, reading, bar(label, found[name], `${(found[name] * 100).toFixed(1)}%`));
+    chart(title, reading, bar(label, found[name], percent(found[name])));
   const runs = found.plan_reuse_frequency;
   return [
     `As of ${when(found.collected_at)}. These describe the store; mnemeter eval measures recall.`,
-    el("div.card.totals", {}, Object.entries(TOTALS).map(total)),
+    figures(Object.entries(TOTALS).map(([name, label]) => [count(found[name]), label])),
     el("div.charts", {},
       chart("Records by type", "What the store is made of, retired records included.", counts(found.records_by_type)),
       chart("Salience", "Records in each band. The lowest holds the faded and the retired.", counts(found.salience_distribution)),
       chart("Plan reuse", "Mean runs of a plan, on a scale to 10. Above 1, plans are being reused.", bar("runs", runs / 10, runs.toFixed(1))),
       SHARES.map(share)),
-    chart("Most reinforced", "The memories most often reported as helpful. Being recalled does not count.", reinforced(found.most_accessed)),
+    chart("Most reinforced", "The memories most often reinforced. Being recalled or marked helpful does not count.", reinforced(found.most_accessed)),
   ];
 }
 
