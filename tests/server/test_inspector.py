@@ -73,7 +73,7 @@ def visit(browser, store, url):
 
 
 def settle(page):
-    page.wait_for_selector("#status:not(:text-is('Loading…'))", state="attached")
+    page.wait_for_function("() => document.getElementById('status').textContent !== 'Loading…'")
 
 
 def press(page, name):
@@ -233,6 +233,7 @@ def test_add_a_memory_tag_it_and_mark_a_turn_outdated_by_it(store, visit):
     page.get_by_label("Replaced by").select_option(label=added.text)
     press(page, "Save the mark")
     expect(page.locator(".hit .outdated .open")).to_have_text([added.text])
+    expect(page.locator(".why").last).to_contain_text("behind its replacement")
     assert {hit.id: hit.replaced_by for hit in ada.recall("desk floor two")}[turn.id] == added.id
     page.locator("#detail").get_by_role("link", name="Show in its thread").click()
     expect(page.locator(".turn .outdated")).to_have_text(f"Marked outdated. Replaced by:{added.text}")

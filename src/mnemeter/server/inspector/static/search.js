@@ -5,6 +5,7 @@ import { call, session } from "./api.js";
 import { bar, button, chips, counted, el, facts, note, opener, threadLink } from "./dom.js";
 
 const LIFT = "lift_";
+const SMALLEST = 0.005; // any less would show as 0.00
 const WORTH_SAYING = 0.25; // of a hit's longest bar
 /** For each group of signals: its bar's label, what a lift means, and what a drop means. */
 const GROUPS = {
@@ -35,31 +36,34 @@ export async function search({ query, k }) {
     el("details", {}, el("summary", {}, "How to read the bars"), el("div.card.stack", {},
       note("Each bar compares a hit with a typical candidate. Green (+) moved it up and amber (−) down. All share one scale."),
       facts(meanings.map(([label, lifted]) => [label, `Green if ${lifted}.`])))),
-    el("ol.stack", {}, hits.map((hit, place) => hitItem(hit, longest, successors[place], judging))),
+    el("ol.stack", {}, hits.map((hit, place) => hitItem(hit, why(hit, hits), longest, successors[place], judging))),
     judging && judging.none,
   ];
 }
 
 function lifts(hit) {
   return Object.entries(hit.signals)
-    .filter(([name]) => name.startsWith(LIFT))
+    .filter(([name, lift]) => name.startsWith(LIFT) && Math.abs(lift) >= SMALLEST)
     .map(([name, lift]) => [name.slice(LIFT.length), lift])
     .sort((a, b) => b[1] - a[1]);
 }
 
-function why(hit) {
+function why(hit, hits) {
   const all = lifts(hit);
-  if (!all.length) return "Not ranked on its own words: it replaces a match, or belongs to the conversation asked about.";
+  if (!all.length) return "No signal stands out. It may be here because it replaces a match, or belongs to the conversation asked about.";
   const least = WORTH_SAYING * Math.max(...all.map(([, lift]) => Math.abs(lift)));
   const up = all.filter(([, lift]) => lift >= least).slice(0, 2).map(([group]) => wordsFor(group)[1]);
   const [worst, drop] = all.at(-1);
+  const place = hits.indexOf(hit);
   return [
+    hits.slice(place).some(({ replaced_by }) => replaced_by === hit.id) && "Placed ahead of the hit that it replaces.",
+    hits.slice(0, place).some(({ id }) => id === hit.replaced_by) && "Placed behind its replacement, whatever the bars say.",
     up.length && `Moved up because ${up.join(", and ")}.`,
     drop <= -least && `Moved down because ${wordsFor(worst)[2]}.`,
   ].filter(Boolean).join(" ");
 }
 
-function hitItem(hit, longest, successor, judging) {
+function hitItem(hit, reasons, longest, successor, judging) {
   const signed = (lift) => `${lift < 0 ? "−" : "+"}${Math.abs(lift).toFixed(2)}`;
   const signals = Object.entries(hit.signals).map(([name, value]) => [name, value.toFixed(3)]);
   return el("li.card.hit", {},
@@ -68,7 +72,7 @@ function hitItem(hit, longest, successor, judging) {
       opener(hit),
       chips(hit.record, hit.outdated && "outdated"),
       successor && el("div.outdated", {}, note("Replaced by:"), opener(successor)),
-      el("p.note.why", {}, why(hit)),
+      el("p.note.why", {}, reasons),
       el("div.row.small", {}, judging && judging.buttons(hit.id), threadLink(hit.record))),
     el("div", {},
       lifts(hit).map(([group, lift]) => bar(wordsFor(group)[0], lift / longest, signed(lift))),
