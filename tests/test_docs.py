@@ -3,8 +3,10 @@
 A Python block that cannot run here follows the line `<!-- not run: REASON -->`, and is only compiled.
 """
 
+import html
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +14,7 @@ from types import ModuleType
 import pytest
 from typer.main import get_command
 
+import mnemeter
 from mnemeter import Memory
 from mnemeter.cli import build_app
 from mnemeter.model import limits
@@ -55,10 +58,11 @@ def unknown_words(words):
     return [option[1] for option in options if option and option[1] not in known]
 
 
-def command_names(command, name="mnemeter"):
+def commands(command, name="mnemeter"):
     if not hasattr(command, "commands"):
-        return [name]
-    return [full for word, one in command.commands.items() for full in command_names(one, f"{name} {word}")]
+        return {name: command}
+    groups = (commands(one, f"{name} {word}") for word, one in command.commands.items())
+    return {full: one for group in groups for full, one in group.items()}
 
 
 def anchors(path):
@@ -109,17 +113,44 @@ def test_relative_links_resolve(page):
     assert [link for link in links(PAGES[page]) if not resolves(page, link)] == []
 
 
-def test_the_readme_links_to_every_page():
-    assert set(PAGES) - {link.partition("#")[0] for link in links(PAGES["README.md"])} == {"README.md"}
+def test_the_nav_lists_every_page_once():
+    nav = (ROOT / "mkdocs.yml").read_text("utf-8").partition("\nnav:")[2]
+    listed = [f"docs/{name}" for name in re.findall(r"[\w-]+\.md", nav) if name != "index.md"]
+    assert sorted(listed) == sorted(set(PAGES) - {"README.md"})
 
 
-def test_every_command_is_documented():
-    assert unmentioned(command_names(PROGRAM), "docs/command-line.md") == []
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The built site. mkdocs.yml is strict, so a broken link or anchor fails the build."""
+    folder = tmp_path_factory.mktemp("site")
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--site-dir", folder], cwd=ROOT, check=True)
+    return folder
 
 
-def test_every_verb_is_documented():
-    verbs = [name for name in dir(Memory) if not name.startswith("_") and name != "close"]
-    assert unmentioned(verbs, "docs/library.md") == []
+@pytest.mark.slow
+def test_every_command_and_option_is_in_the_reference(site):
+    page = html.unescape(re.sub(r"<[^>]+>", "", (site / "command-reference.html").read_text("utf-8")))
+    helps = page.split("Usage: ")
+    for name, command in commands(PROGRAM).items():
+        [text] = [one for one in helps if one.startswith(f"{name} ")]
+        options = [option for one in command.params for option in one.opts if option.startswith("-")]
+        assert [option for option in options if option not in text] == [], name
+
+
+@pytest.mark.slow
+def test_every_verb_and_export_is_in_the_reference(site):
+    described = re.findall(
+        r'<h\d id="mnemeter\.([\w.]+)"', (site / "python-reference.html").read_text("utf-8")
+    )
+    verbs = [f"Memory.{name}" for name in dir(Memory) if not name.startswith("_")]
+    assert {*verbs, *mnemeter.__all__} - set(described) == set()
+
+
+@pytest.mark.slow
+def test_the_site_loads_nothing_from_outside(site):
+    pages = "".join(path.read_text("utf-8") for path in site.rglob("*.html"))
+    loaded = re.findall(r'<(?:script|link|img)\b[^>]*\b(?:src|href)="([^"]+)"', pages)
+    assert loaded and [address for address in loaded if "//" in address] == []
 
 
 def test_every_setting_is_documented():

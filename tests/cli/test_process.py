@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from importlib.metadata import version
-from pathlib import Path
 
 import pytest
 import typer
@@ -56,14 +55,6 @@ def test_ctrl_c_is_one_line(shell, monkeypatch):
 
     monkeypatch.setattr(everyday, "read_text", interrupt)
     assert shell("remember", code=130).stderr == "Interrupted.\n"
-
-
-def test_every_command_and_option_is_documented():
-    pages = (Path(__file__).parents[2] / "docs").glob("*.md")
-    manual = "".join(page.read_text("utf-8") for page in pages)
-    for name, command in typer.main.get_command(build_app()).commands.items():
-        options = [option for each in command.params for option in each.opts if option.startswith("-")]
-        assert [word for word in (f"mnemeter {name}", *options) if word not in manual] == []
 
 
 @pytest.mark.parametrize("columns", ["50", "80", "200"])
