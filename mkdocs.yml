@@ -40,7 +40,9 @@ markdown_extensions:
 
 nav:
   - Home: index.md
-  - Tutorials: []
+  - Tutorials:
+      - tutorial-agent.md
+      - tutorial-measure.md
   - How-to guides:
       - In your program:
           - library.md

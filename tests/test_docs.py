@@ -1,10 +1,13 @@
 """The README and docs/ stay true: examples run, commands and links exist, and nothing public is left out.
 
 A Python block that cannot run here follows the line `<!-- not run: REASON -->`, and is only compiled.
+The pages in FOLLOWED run with the default embedder, commands too. There a text block is the output of the
+step before it, and `…` stands for the rest of a line or any part of one.
 """
 
 import html
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -13,6 +16,7 @@ from types import ModuleType
 
 import pytest
 from typer.main import get_command
+from typer.testing import CliRunner
 
 import mnemeter
 from mnemeter import Memory
@@ -29,6 +33,7 @@ BLOCK = re.compile(
     r"^(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?```(?P<language>\w*)\n(?P<code>.*?)^```$", re.M | re.S
 )
 PROGRAM = get_command(build_app())
+FOLLOWED = ["README.md", "docs/tutorial-agent.md", "docs/tutorial-measure.md"]
 
 
 def blocks(text, *languages):
@@ -85,17 +90,58 @@ def unmentioned(names, page):
     return [name for name in names if not re.search(rf"`{re.escape(name)}[`( ]", PAGES[page])]
 
 
-@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if blocks(text, "python")])
-def test_python_examples_run(page, tmp_path, monkeypatch):
+def run_python(page, block, module):
+    lines_above = "\n" * PAGES[page].count("\n", 0, block.start("code"))
+    code = compile(lines_above + block["code"], ROOT / page, "exec")
+    if not block["reason"]:
+        exec(code, vars(module))
+
+
+def undated(text):
+    return re.sub(r"(\w{3} )?\d{4}-\d\d-\d\d", "DATE", text)
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    """Where a page's examples run, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MNEMETER_EMBEDDER", "hashing")
     module = ModuleType("example")
     monkeypatch.setitem(sys.modules, module.__name__, module)  # dataclasses look their module up
+    return module
+
+
+@pytest.mark.parametrize(
+    "page", [page for page, text in PAGES.items() if blocks(text, "python") and page not in FOLLOWED]
+)
+def test_python_examples_run(page, module, monkeypatch):
+    monkeypatch.setenv("MNEMETER_EMBEDDER", "hashing")
     for block in blocks(PAGES[page], "python"):
-        lines_above = "\n" * PAGES[page].count("\n", 0, block.start("code"))
-        code = compile(lines_above + block["code"], ROOT / page, "exec")
-        if not block["reason"]:
-            exec(code, vars(module))
+        run_python(page, block, module)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", FOLLOWED)
+def test_a_reader_sees_what_the_page_shows(page, module, capsys):
+    printed = ""
+    for block in blocks(PAGES[page], "python", "sh", "text"):
+        if block["language"] == "text":
+            shown = ".*".join(map(re.escape, undated(block["code"]).split("…")))
+            assert re.fullmatch(shown, undated(printed)), printed
+        elif block["language"] == "python":
+            run_python(page, block, module)
+            printed = capsys.readouterr().out
+        elif not block["reason"]:
+            for words in command_lines(block[0]):
+                result = CliRunner().invoke(build_app(), words)
+                assert result.exit_code == 0, result.output
+                printed = result.stdout
+
+
+def test_the_headline_picture_shows_the_readmes_figures():
+    picture = runpy.run_path(str(ROOT / "benchmarks/headline.py"))["draw"](PAGES["README.md"])
+    assert picture == (ROOT / "docs/headline.svg").read_text("utf-8"), "run python benchmarks/headline.py"
+    figures = re.findall(r"\d\.\d+", "".join(re.findall(r"^\|.*", PAGES["README.md"], re.M)))
+    assert figures and re.findall(r">(\d\.\d+)<", picture) == figures
 
 
 @pytest.mark.parametrize("page", [page for page, text in PAGES.items() if command_lines(text)])
