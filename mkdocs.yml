@@ -97,7 +97,6 @@ nav:
       - limits.md
       - metrics.md
       - data-sets.md
-      - bundled-data.md
       - comparison.md
       - speed.md
       - reliability.md

@@ -1,4 +1,8 @@
-"""Find suites by name, run each scenario on a store of its own, and report."""
+"""Find suites by name, run each scenario on a store of its own, and report.
+
+A new suite is a module in suites/, a name in SUITES or NAMED_ONLY and in the command's help, and a fault
+that it must catch in tests/evaluation/checks/test_faults.py.
+"""
 
 from __future__ import annotations
 
@@ -123,7 +127,10 @@ def _run_scenario(scenario: Scenario, embedder: str, driver: MakeDriver | None) 
 
 
 def write_report(results: Sequence[SuiteResult], path: Path, *, embedder: str | None) -> dict[str, Any]:
-    """Replace `path` in one step, and return what it holds."""
+    """Replace `path` in one step, and return what it holds.
+
+    `suites.NAME.observations` lists each one's `scenario`, `name`, `expected`, `observed` and `passed`.
+    """
     document = _document(results, _embedder_for([result.name for result in results], embedder))
     # A faulty engine may give NaN or a strange object, and the report must still be JSON.
     portable: dict[str, Any] = json.loads(json.dumps(document, default=repr), parse_constant=str)

@@ -44,6 +44,11 @@ def load_dataset(path: str | PathLike[str] | None = None, *, audit: Path | None 
 
 
 def _load_bundled() -> Dataset:
+    """Three haystacks of 113 to 117 memories. Any match with a real person or company is chance.
+
+    Only memories that state the answer are labelled, not turns that raise the subject. In 12 of the 23
+    changed facts the old and new memories share a `key`; in the rest only text and time show the change.
+    """
     dataset = native.load(*(_BUNDLED / f"{part}.jsonl" for part in ("software", "support", "assistant")))
     return replace(
         dataset,

@@ -1,4 +1,8 @@
-"""A third party's corrections to LoCoMo's evidence (dial481/locomo-audit, errors.json)."""
+"""A third party's corrections to LoCoMo's evidence (dial481/locomo-audit, errors.json).
+
+A correction is matched by the question's text and position, so a subset of conversations works too.
+A conversation with no correction has no audited labels.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""BEAM: long chats between a user and an assistant, one folder a chat."""
+"""BEAM: long chats between a user and an assistant, one folder a chat.
+
+Each message is an item, each batch a thread, and the ability the category. A message with no `time_anchor`
+inherits the last one. The generator's trailing marker (`->-> 1,1`) is removed.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""LongMemEval: each question has its own haystack of chats. The full file is large, so it is streamed."""
+"""LongMemEval: each question has its own haystack of chats. The full file is large, so it is streamed.
+
+A turn's id in reports is `POSITION:SESSION_ID:TURN`, from 0. A question is asked at its `question_date`,
+its category is its `question_type`, and an id that ends in `_abs` is unanswerable.
+"""
 
 from __future__ import annotations
 

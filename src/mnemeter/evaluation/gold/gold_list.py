@@ -87,7 +87,11 @@ class Entry:
 
 
 def read_gold(path: Path, scope: Mapping[str, str], timezone: str) -> list[Entry]:
-    """`scope` fills in what a row leaves out."""
+    """`scope` fills in what a row leaves out.
+
+    `question` also names the query, and `expected` or `relevant` the labels. In JSON the rows may be under
+    `queries`, and a row's scope may be one object under `scope`.
+    """
     rows = _rows(read_text(path), path)
     entries = _entries(rows, scope, timezone)
     for (place, row), entry in zip(rows, entries, strict=True):

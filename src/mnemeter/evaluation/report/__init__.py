@@ -43,7 +43,19 @@ def write_report(
     gate: Gate | None = None,
     include_text: bool = True,
 ) -> Document:
-    """Write report.json, report.html, qrels.trec and runs/NAME.trec. Returns what report.json holds."""
+    """Write report.json, report.html, qrels.trec and runs/NAME.trec. Returns what report.json holds.
+
+    - `dataset`, `configuration`, `definitions`: what was measured, and how.
+    - `summary`, `warnings`, `limitations`: what it shows, and what may mislead.
+    - `comparisons`: paired tests, each with `difference`, `low`, `high`, `p`, `p_holm` and `significant`.
+    - `gate`: `passed`, `lines` and `checks`, if there is a gate.
+    - `texts`: questions, answers and the first 300 characters of items, with `include_text`.
+    - `systems.NAME`: `config`, then either `failure` or `metrics` (each with `mean`, `low`, `high` and `n`),
+      `categories`, `questions`, `abstention`, `runs` and `timings`. Scores are those of the first run.
+      The first system to use a model pays for loading it.
+
+    Ids and names in the TREC files are percent-encoded. Run files of other systems stay as they were.
+    """
     folder = Path(folder)
     document = build_document(evaluation, include_text=include_text)
     if gate:

@@ -34,6 +34,7 @@ def precision(cut: Cut) -> float:
 
 
 def precision_of_returned(cut: Cut) -> float:
+    """What Venkai calls precision."""
     return len(cut.hit_ranks) / len(cut.ids) if cut.ids else 0.0
 
 

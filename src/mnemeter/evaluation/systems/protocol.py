@@ -22,16 +22,29 @@ class Rewritten(NamedTuple):
 
 
 class System(Protocol):
-    """Made anew for each haystack.
+    """A memory system under test, made anew for each haystack, with no arguments. Methods are synchronous.
 
-    Optional hooks: `search_query(query: Query, k)` is called instead of `search`, `top_score()` after each
-    search, and `close()` at the end.
+    It may also have:
+
+    - `search_query(query: Query, k)`, called instead of `search`.
+    - `top_score()`: the score of the last search's best result, or None. Abstention is measured from it.
+    - `close()`, called after each haystack, even after a failure.
+    - `config`, a dict on the class. The report shows it, so keep keys out of it.
+    - For drift, `feedback(query: Query, helpful, unhelpful)`, which gets two lists of item ids, and
+      `tune()`, which returns whether anything changed.
+
+    Each question is searched at the largest k, plus the number of items that it may not see. Only these
+    searches of scored questions are timed. A scored question is then searched once more for `budget_recall`,
+    as deep as 4,000 tokens can hold, unless the first reply was short or already filled that budget.
     """
 
     def add(self, items: Sequence[Item], /) -> None: ...
 
     def search(self, query: str, k: int, /) -> Sequence[str | Rewritten]:
-        """Item ids, or text with its sources, best first."""
+        """Item ids, or text with its sources, best first. A repeated id counts once.
+
+        Text may come as a pair, or as a dict or object with `text` and `sources`.
+        """
 
 
 @dataclass(frozen=True, slots=True)

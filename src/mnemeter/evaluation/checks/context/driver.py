@@ -27,9 +27,11 @@ class Update:
 class Driver(Protocol):
     """Made with a `Rig` for each scenario. A `close` method, if there is one, is called afterwards."""
 
-    def add_project(self, scope: Scope, instructions: str, document: str, text: str) -> None: ...
+    def add_project(self, scope: Scope, instructions: str, document: str, text: str) -> None:
+        """Create a project with these instructions and one document, whose name is `document`."""
 
-    def add_fact(self, scope: Scope, text: str) -> None: ...
+    def add_fact(self, scope: Scope, text: str) -> None:
+        """Store a fact directly, without extraction."""
 
     def turn(self, scope: Scope, thread: str, message: str) -> None:
         """Run the agent on one user message, with `rig.model` as its language model."""
