@@ -38,7 +38,10 @@ def create_app(
     proxy_budget: int = 2000,
     proxy_strict: bool = False,
 ) -> FastAPI:
-    """An app that serves `memory`, which stays the caller's to close. An interval of 0 means never."""
+    """An app that serves `memory`, which stays the caller's to close. An interval of 0 means never.
+
+    The gateway's `model` is `openai:MODEL[@URL]`, or a function from a list of messages to the reply's text.
+    """
     every = checks.number(maintain_every, "maintain_every, in seconds,", 0, _YEAR_SECONDS)
     pause = checks.number(extract_every, "extract_every, in seconds,", 0, _YEAR_SECONDS)
 

@@ -34,7 +34,17 @@ def setup(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even in a terminal.")] = False,
 ) -> None:
-    """Register the MCP server and the hooks with a client. The store and scope options are passed on."""
+    """Register the MCP server and the hooks with a client. The store and scope options are passed on.
+
+    \b
+    claude-code     ~/.claude.json and ~/.claude/settings.json
+    codex           ~/.codex/config.toml and ~/.codex/hooks.json
+    cursor          ~/.cursor/mcp.json; no hooks
+    claude-desktop  claude_desktop_config.json; no hooks and no project
+
+    CLAUDE_CONFIG_DIR and CODEX_HOME move these files. Other settings stay, and so do comments in TOML.
+    If a file cannot be edited safely, such as JSON with comments, none is changed.
+    """
     from mnemeter.coding_agents.setup import find_client, plan
 
     found = find_client(client)
@@ -96,7 +106,20 @@ def _passed_on(shared: Shared, has_folder: bool) -> list[str]:
 
 @shared_options
 def hook(shared: Shared) -> None:
-    """Answer a coding agent's event, read from standard input. Always exits 0; --project defaults to auto."""
+    """Answer a coding agent's event, read from standard input. Always exits 0; --project defaults to auto.
+
+    SessionStart, also after a compaction, gets the project's instructions and documents' names, the profile,
+    pins, and the last two exchanges of the previous conversation.
+
+    UserPromptSubmit gets memories that score at least 0.2: 0.15 among 100 memories or fewer, and 0.1 with
+    the hashing and none embedders. This conversation's latest 200 turns are left out until it is compacted.
+
+    Stop, SessionEnd, PreCompact and StopFailure store the new turns, with the session's id as their thread.
+    A turn that could not be stored is reported at the next prompt, and tried again after it.
+
+    The project is that of CLAUDE_PROJECT_DIR, or else of the event's cwd. The hook gives up after 8 seconds
+    on a prompt, and otherwise after 20 without progress.
+    """
     from mnemeter.coding_agents.bookmark import Bookmark
     from mnemeter.coding_agents.hook import PROMPT, SAVING, START, Event, context_for, save_turns
     from mnemeter.store.location import resolve_location

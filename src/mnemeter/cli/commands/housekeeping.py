@@ -198,6 +198,10 @@ def encrypt(
     """Encrypt a SQLite store, change its key, or decrypt it.
 
     The key is MNEMETER_ENCRYPTION_KEY. To change it, also set MNEMETER_NEW_ENCRYPTION_KEY.
+
+    A store in use is refused. The command writes a copy named like the store plus .rekeying, checks it and
+    renames it over the store, so it needs room for both. If it is killed, the store is whole, under the old
+    key or the new. Run it again to finish and to remove the copy, which after a decryption is plain text.
     """
     from mnemeter.store.location import resolve_location
     from mnemeter.store.rekeying import rekey

@@ -84,7 +84,7 @@ def _fragment(options: Shared) -> str:
 @shared_options
 def mcp(
     options: Shared,
-    budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that one reply may hold.")] = 2000,
+    budget: Annotated[int, typer.Option(metavar="TOKENS", help="A reply's limit: 300 to 100,000.")] = 2000,
 ) -> None:
     """Serve memory tools to an MCP client over stdio. --project auto follows the client's folder."""
     if find_spec("mcp") is None:
@@ -113,7 +113,7 @@ def serve(
         int | None, typer.Option(min=0, max=65535, help="Also serve Membrane's gRPC protocol.")
     ] = None,
     tls_cert: Annotated[Path | None, typer.Option(help="A PEM certificate chain.")] = None,
-    tls_key: Annotated[Path | None, typer.Option(help="Its private key.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="Its private key, not encrypted.")] = None,
     maintain_every: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="Between maintenance runs. 0 turns them off.")
     ] = 3600,

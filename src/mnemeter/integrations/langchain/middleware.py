@@ -20,7 +20,10 @@ _SHOWN = "mnemeter_sensitivity"
 class MnemeterMiddleware(AgentMiddleware[AgentState[Any], Any]):
     """Adds context to each model request, never to the agent's state, and saves each finished turn.
 
-    `memory` is a view, or a function from the run's `Runtime` to one.
+    `memory` is a view, or a function from the run's `Runtime` to one. It is called several times a run.
+
+    The thread is the `thread_id`, or else `run-` and the first message's id. A reply whose sensitivity is
+    above `public` carries it in `response_metadata["mnemeter_sensitivity"]`.
     """
 
     def __init__(

@@ -41,6 +41,25 @@ class MnemeterStore(BaseStore):
     """Keeps each item as a record in `memory`'s own scope. The caller closes `memory`.
 
     With `users=("memories", "{user}")`, a namespace that begins so is kept in that user's scope.
+    `"*"` there stands for any label, and a search that names no user visits every user. Namespaces match by
+    whole labels and exact case.
+
+    `ttl={"default_ttl": 60, "refresh_on_read": False}` sets the defaults of expiry. A read renews an item
+    only once a tenth of its time has passed, because that is a write. `sweep_interval_minutes` is not used.
+
+    Filters take values, nested fields, dotted paths, `$eq`, `$ne`, `$gt`, `$gte`, `$lt` and `$lte`. They
+    apply after reading, so a rare match scans the namespace, and `list_namespaces` reads every item. A query
+    ranks all fields, or those in `put(..., index=[...])`. Unranked items follow with no score.
+
+    Unlike in `InMemoryStore`:
+
+    - A query needs no `index` setting, and ranks to a depth of 10,000. Without one, the latest come first.
+    - A dotted filter key is the field of that name, or else a path, as in LangGraph's SQLite store.
+    - Values are JSON within mnemeter's limits. Tuples become lists, and credentials are masked.
+    - `$gt` and its kin do not match a field that is no number, and do not raise.
+    - A namespace with no items left is not listed.
+    - A negative `offset` or `limit` raises `InvalidInput`.
+    - The writes of one `batch` are separate transactions.
     """
 
     supports_ttl = True
