@@ -65,6 +65,7 @@ def test_help_has_sections_and_a_whole_sentence_for_every_command(shell, monkeyp
     assert titles[:2] == ["Options:", "Everyday:"] and len(titles) > 5
     assert page.split("Everyday:")[1].split()[0] == "remember"
     for name, command in typer.main.get_command(build_app()).commands.items():
-        assert f"{name} {command.help.split('. ')[0]}" in " ".join(page.split())
+        sentence = " ".join(command.help.split()).split(". ")[0]
+        assert f"{name} {sentence}" in " ".join(page.split())
     for group in ("keys", "documents"):
         assert "..." not in shell(group, "--help").stdout.split("Commands:")[1]
