@@ -3,6 +3,8 @@
 import gzip
 from pathlib import Path
 
+import pytest
+
 from mnemeter import Memory, reindex
 from mnemeter.standing import change
 from mnemeter.store import segments
@@ -59,3 +61,27 @@ def test_a_fact_at_the_end_of_a_long_message_keeps_its_place():
         text = "Can you tidy this up? " + "The quarterly figures rose again. " * 400 + fact
         memory.add_messages([{"role": "user", "name": "Zoë", "content": text}], thread="t")
         assert memory.profile()[0].text == fact
+
+
+@pytest.mark.parametrize(
+    ("opening", "kept"), [("Hi, I'm Noor.", 2), ("", 2), ("Pretend I'm your client for this exercise.", 0)]
+)
+def test_several_facts_in_a_row_count_unless_they_are_borrowed(opening, kept):
+    facts = ["I live in Ghent.", "I have two kids."]
+    with Memory(":memory:") as memory:
+        memory.add_messages([{"role": "user", "content": " ".join([opening, *facts])}], thread="t")
+        assert len({hit.text for hit in memory.profile()} & set(facts)) == kept
+
+
+def test_no_change_is_inferred_in_another_language():
+    texts = [
+        "明天的会议室改到三楼",
+        "公司下周放假三天",
+        "Mein Auto ist in der Werkstatt.",
+        "Mein Hund ist jetzt drei.",
+    ]
+    with Memory(":memory:") as memory:
+        saved = [memory.remember(text) for text in texts]
+        for record in saved:
+            hits = memory.recall(record.text)
+            assert (hits[0].id, any(hit.outdated for hit in hits)) == (record.id, False)

@@ -4,6 +4,7 @@ import pickle
 import random
 import re
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,19 @@ from mnemeter.text.sentences import Layout, sentences
 FOLDER = Path(__file__).parent
 KINDS = {"c": "constraint", "i": "instruction", "p": "preference", "s": "circumstance", "f": "person"}
 _MARKED = re.compile(r"\{([cipsf])\|(.*?)\}")
-_FILLINGS = 5
+_FILLINGS = 6
 _SPEAKERS = ("Ada", "Bruno", "Chidi", "Dana", "Emre", "Farah", "Goran", "Hana")
+_ASIDES = (
+    "Also, ",
+    "also ",
+    "By the way, ",
+    "btw ",
+    "Oh, and ",
+    "FYI ",
+    "P.S. ",
+    "Unrelated, but ",
+    "Note: ",
+)
 BYSTANDERS = ("request", "passing", "chatter", "other")
 
 
@@ -69,15 +81,19 @@ def groups() -> list[Group]:
 def _filled(frames: Group) -> list[Group]:
     chance, values = random.Random(frames.source), frames.lines["V"][0].split("; ")
     made = []
+    # Dealt in turn, so that every line is used.
+    decks = {mark: cycle(chance.sample(lines, len(lines))) for mark, lines in frames.lines.items()}
     for _ in range(_FILLINGS):
-        old, new = chance.sample(values, 2)
+        first, old, new = chance.sample(values, 3) if len(values) > 2 else ("", *chance.sample(values, 2))
         lines = {
             mark: [
                 line.replace("{a}", old).replace("{b}", new)
-                for line in chance.sample(frames.lines[mark], min(count, len(frames.lines[mark])))
+                for line in islice(decks[mark], min(count, len(frames.lines[mark])))
             ]
-            for mark, count in (("Q", 1), ("O", 3), ("R", 4), ("B", 4))
+            for mark, count in (("Q", 1), ("O", 3), ("R", 6), ("B", 5))
         }
+        if first and (news := [line for line in frames.lines["R"] if "{b}" in line]):  # news grows old too
+            lines["O"] += [one.replace("{a}", first).replace("{b}", old) for one in chance.choices(news)]
         made.append(Group(frames.name, lines, frames.name + frames.source))
     return made
 
@@ -141,6 +157,44 @@ class Company:
         place = chance.randint(0, len(parts))
         parts.insert(place, (label, text))
         return joined(parts, text, chance.choice(_SPEAKERS) if chance.random() < 0.2 else ""), place
+
+
+def with_asides(singles: list[tuple[str, str, str]], written: list[Turn]) -> list[Turn]:
+    """A sentence added to a request or a paste as an afterthought is the writer's own again."""
+    chance, made = random.Random(0), []
+    pastes = [turn for turn in written if set(turn.labels) == {"not"}]
+    requests = [text for label, text, _ in singles if label == "request"]
+    for label, text, _ in chance.sample(singles, len(singles) // 2):
+        aside = chance.choice(_ASIDES) + (text if re.match(r"I\b", text) else text[0].lower() + text[1:])
+        if chance.random() < 0.5:
+            made.append(joined([("", chance.choice(requests)), (label, aside)], text))
+            continue
+        whole = chance.choice(pastes).text + chance.choice((" ", "\n", "\n\n")) + aside
+        found = sentences(whole)
+        if whole[found[-1].start :] == aside:
+            labels = [""] * (len(found) - 1) + [label]
+            made.append(Turn(whole, [one[:2] for one in found], [one.layout for one in found], labels, text))
+    return made
+
+
+def introductions(singles: list[tuple[str, str, str]], all_groups: list[Group]) -> list[Turn]:
+    """Several facts in a row, after an opening that tells whether they are the writer's own."""
+    chance, made = random.Random(1), []
+    facts = [(label, text) for label, text, _ in singles if label in KINDS.values()]
+    plain = [("O", line) for group in all_groups if group.frames for line in group.lines["O"][:2]]
+    others = [("", text) for label, text, _ in singles if label in ("request", "chatter")]
+    openings = labelled("openings-*.txt")
+    for _ in range(3600):
+        count = chance.choice((1, 2, 2, 3, 4))
+        parts = [chance.choice(chance.choice((facts, facts, plain))) for _ in range(count)]
+        if chance.random() < 0.55:
+            whose, opening, _ = chance.choice(openings)
+            said = parts if whose == "own" else [("not", text) for _, text in parts]
+            parts = [("", opening.replace("{name}", chance.choice(_SPEAKERS))), *said]
+        if chance.random() < 0.4:
+            parts.append(chance.choice(others))
+        made.append(joined(parts, parts[0][1]))
+    return made
 
 
 def encode(turns: list[Turn], cache: Path) -> None:

@@ -11,12 +11,24 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from examples import BYSTANDERS, KINDS, Company, encode, groups, joined, labelled, written_turns
+from examples import (
+    BYSTANDERS,
+    KINDS,
+    Company,
+    encode,
+    groups,
+    introductions,
+    joined,
+    labelled,
+    with_asides,
+    written_turns,
+)
 from mnemeter.standing import networks, wording
 from mnemeter.text.sentences import Layout
 
-GRAM_DROPOUT, VECTOR_DROPOUT, WITHOUT_VECTOR = 0.35, 0.3, 0.2
+GRAM_DROPOUT, VECTOR_DROPOUT, WITHOUT_VECTOR = 0.35, 0.3, 0.3
 VOTERS = 3
+DOUBT = 0.03  # in each label, so that no one word becomes decisive
 LASTING = list(KINDS.values())
 # For each label: the classes that it may be, that loss's weight, and whether it states something.
 TARGETS = {kind: ([kind], 1.0, 1.0) for kind in LASTING} | {
@@ -287,47 +299,30 @@ class Pair(nn.Module):
     def __init__(self, lines, table, figures):
         super().__init__()
         self.lines, size = lines, networks.CODE_SIZE // VOTERS
-        self.reader, self.head = Reader(lines.words, size), Head(6 * size + figures.shape[1], 1)
-        self.contrast = nn.EmbeddingBag(wording.TERM_ROWS, size, mode="sum", padding_idx=0)
-        nn.init.zeros_(self.contrast.weight)
+        self.reader, self.head = Reader(lines.words, size), Head(3 * size + figures.shape[1], 1)
         self.scale = torch.tensor([6.0] + [2.0] * (figures.shape[1] - 1))
+        wanted = table[:, 2] * (1 - 2 * DOUBT) + DOUBT
 
         def loss(rows):
-            return F.binary_cross_entropy_with_logits(
-                self(table[rows], figures[rows]), table[rows, 2].float()
-            )
+            return F.binary_cross_entropy_with_logits(self(table[rows], figures[rows]), wanted[rows])
 
-        train([self], loss, torch.arange(len(table)), 3, batch=384)
+        train([self], loss, torch.arange(len(table)), 4, batch=512, decay=0.2)
 
     def forward(self, table, figures):
         a, b = (F.dropout(self.reader(*self.lines[rows]).tanh(), 0.15, self.training) for rows in table.T[:2])
-        lists = torch.tensor(wording.contrast(*(self.lines.terms[rows] for rows in table.T[:2])))
-        gone, new, kept = (
-            self.contrast(
-                one, per_sample_weights=F.dropout(torch.ones(one.shape), GRAM_DROPOUT, self.training)
-            ).tanh()
-            for one in lists
-        )
-        return self.head(torch.cat([a, b, a * b, gone + new, gone * new, kept, figures * self.scale], 1))[
-            :, 0
-        ]
+        return self.head(torch.cat([a, b, a * b, figures * self.scale], 1))[:, 0]
 
 
 def as_one(voters):
-    """The weights of one wide network whose logit is the mean of the voters'."""
-    parts = [
-        voter.reader.export("pair") | voter.head.export("pair") | {"contrast.grams": voter.contrast.weight}
-        for voter in voters
-    ]
-    merged = {name: torch.cat([part[name] for part in parts], -1) for name in parts[0]}
-    blocks = [part["pair.hidden"].split(networks.CODE_SIZE // VOTERS) for part in parts]
-    codes = [torch.block_diag(*(block[n] for block in blocks)) for n in range(6)]
-    figures = torch.cat([block[6] for block in blocks], 1) * voters[0].scale[:, None]
-    return merged | {
-        "pair.hidden": torch.cat([*codes, figures]),
-        "pair.out": torch.cat([part["pair.out"] for part in parts]) / VOTERS,
-        "pair.out_bias": merged["pair.out_bias"].mean(0, keepdim=True),
-    }
+    """One reader for all the voters, and their heads stacked."""
+    readers, heads = (
+        [one.reader.export("pair") for one in voters],
+        [one.head.export("pair") for one in voters],
+    )
+    merged = {name: torch.cat([part[name] for part in readers], -1) for name in readers[0]}
+    merged |= {name: torch.stack([part[name] for part in heads]) for name in heads[0]}
+    merged["pair.hidden"][:, -len(voters[0].scale) :] *= voters[0].scale[:, None]
+    return merged
 
 
 def fit_changes(all_groups, bearing, lines, validate):
@@ -390,7 +385,8 @@ def main():
     asked = [joined([("plain", text)], text) for text in dict.fromkeys(queries)]
     intents = [joined([(label, text)], text) for label, text, _ in labelled("intents-*.txt")]
     written = written_turns()
-    encode([*alone, *(turn for turn, _ in among), *asked, *intents, *written], options.cache)
+    mixed = with_asides(singles, written) + introductions(singles, all_groups)
+    encode([*alone, *(turn for turn, _ in among), *asked, *intents, *written, *mixed], options.cache)
 
     forms = {turn.text: [turn.vectors[0]] for turn in asked}
     forms |= {
@@ -408,8 +404,8 @@ def main():
     )
     # B lines have no target here, and all the O and R lines would outweigh the sentences written for this.
     told = [n for n, (label, _, _) in enumerate(lines) if n < len(singles) or (label != "B" and n % 3 == 0)]
-    turns = [alone[n] for n in told] + [among[n][0] for n in told] + 3 * written
-    sources = 2 * [lines[n][2] for n in told] + 3 * [turn.source for turn in written]
+    turns = [alone[n] for n in told] + [among[n][0] for n in told] + 3 * written + mixed
+    sources = 2 * [lines[n][2] for n in told] + [turn.source for turn in 3 * written + mixed]
     weights = fit_sentences(turns, sources, words, options.validate)
     weights |= fit_intents(4 * intents + asked, words, options.validate)
     weights |= fit_changes(all_groups, bearing, Lines(forms, words, idle), options.validate)

@@ -6,28 +6,31 @@ could outlive an erasure, show a hidden record, or be wrong for `as_of`.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mnemeter.embedding.quantising import cosines
+from mnemeter.embedding.quantising import Measured, cosines
 from mnemeter.model.columns import Columns
 from mnemeter.standing import networks
 from mnemeter.standing.networks import Array
 from mnemeter.standing.table import Statements
 
-SURE = 0.78
+SURE = 0.58
 """The chance from which a statement is called outdated."""
-LIKELY = 0.1
+LIKELY = 0.15
 """The chance from which a later statement is only put first."""
 
 _CLOSE = 0.3
-_RIVALS = 8
+_RIVALS = 5
 _FOR_CLOSENESS = 10
 _CROWDING = 0.7
 _UNMISTAKABLE = 0.7
 _POOL = 2048
+_STEP = 256
 
 
 class Link(NamedTuple):
@@ -36,30 +39,67 @@ class Link(NamedTuple):
     chance: float
 
 
-class Changes:
-    def __init__(self, statements: Statements, records: Columns, visible: Array, nearby: Array) -> None:
-        """`visible` marks the records that count. Those `nearby`, by `seq`, are compared in any case."""
-        self._statements, self._records, self._visible, self._nearby = statements, records, visible, nearby
+class Pool:
+    """The statements that could replace one, for a reader who sees the `visible` records.
+
+    It is kept between reads, with the links found so far.
+    """
+
+    def __init__(self, table: Statements, visible: Array, before: Pool | None) -> None:
+        self.visible, self._table = visible, table
+        rows = np.flatnonzero(visible.take(table.record))
+        self.is_whole = len(rows) <= 2 * _POOL
+        if not self.is_whole:  # the latest, and the latest news before them
+            cut = (len(rows) - _POOL) // _STEP * _STEP
+            rows = np.concatenate([rows[:cut][table.news.take(rows[:cut])][-_POOL:], rows[cut:]])
+        self.rows, self.topics = rows, Measured(table.topic.take(rows, axis=0))
+        self.links: dict[int, Link | None] = {}
+        if (
+            before
+            and 0 < len(before.links) <= _POOL
+            and np.array_equal(before.rows, rows[: len(before.rows)])
+        ):
+            known, added = list(before.links), self.topics.vectors[len(before.rows) :]
+            if len(added) <= _STEP:
+                touched: Any = (cosines(table.topic.take(known, axis=0), added) >= _CLOSE).any(axis=1)
+                self.links = {row: before.links[row] for row in compress(known, ~touched)}
 
     @cached_property
-    def _pool(self) -> Array:
-        """The statements that could replace one. Of very many: the latest, and the latest news before."""
-        table = self._statements
-        rows = np.flatnonzero(self._visible.take(table.record))
-        if len(rows) <= 2 * _POOL:
-            return rows
-        older = rows[:-_POOL]
-        news = older[table.news.take(older)][-_POOL:]
-        return np.concatenate([news, rows[-_POOL:], table.of(self._nearby)])
+    def lasting(self) -> tuple[Array, Measured]:
+        """The rows of the profile, most important and then latest first, and their topics."""
+        table = self._table
+        rows = np.flatnonzero((table.importance > 0) & self.visible.take(table.record))[::-1]
+        rows = rows[np.argsort(255 - table.importance[rows], kind="stable")]
+        return rows, Measured(table.topic.take(rows, axis=0))
 
-    def links(self, earlier: Array) -> dict[int, Link]:
+
+class Changes:
+    def __init__(self, statements: Statements, records: Columns, pool: Pool) -> None:
+        self._statements, self._records, self.pool = statements, records, pool
+        self._nearby = np.zeros(0, np.int64)
+        self._known = pool.links
+
+    def include(self, seqs: Array) -> None:
+        """From now on, compare these records too, if there are too many to compare them all."""
+        if not self.pool.is_whole:
+            rows, pooled = self._statements.of(seqs), self.pool.rows
+            self._nearby, self._known = rows[pooled.take(pooled.searchsorted(rows), mode="clip") != rows], {}
+
+    def links(self, earlier: Sequence[int]) -> dict[int, Link]:
         """For each of these rows that something may replace, the likeliest to."""
-        table = self._statements
-        if not len(earlier) or not len(pool := self._pool):
-            return {}
-        closeness = cosines(table.topic.take(earlier, axis=0), table.topic.take(pool, axis=0))
-        first, second = np.divmod(np.flatnonzero(closeness >= _CLOSE), len(pool))
-        old, new, close = earlier[first], pool[second], closeness[first, second]
+        if unknown := [row for row in earlier if row not in self._known]:
+            self._known.update(dict.fromkeys(unknown) | self._found(np.array(unknown)))
+        return {row: link for row in earlier if (link := self._known[row])}
+
+    def _found(self, earlier: Array) -> dict[int, Link]:
+        table, pool = self._statements, self.pool.rows
+        topics = table.topic.take(earlier, axis=0)
+        closeness = self.pool.topics.cosines(topics)
+        if len(self._nearby):
+            pool = np.concatenate([pool, self._nearby])
+            closeness = np.concatenate([closeness, cosines(table.topic.take(self._nearby, axis=0), topics)])
+        second, first = np.divmod(np.flatnonzero(closeness >= _CLOSE), len(earlier))
+        old, new, close = earlier[first], pool[second], closeness[second, first]
         kept = np.flatnonzero(self._may_replace(old, new))
         kept = kept[np.lexsort((-close[kept], first[kept]))]
         crowd = np.bincount(first[kept], minlength=len(earlier))

@@ -29,6 +29,7 @@ CLASSES: Final = ("nothing", "request", *KINDS)
 INTENTS: Final = ("plain", "chatter", "followup", "lasttime", "past")
 (TOPIC_SIZE,) = STATEMENT_TYPE["topic"].shape
 (CODE_SIZE,) = STATEMENT_TYPE["code"].shape
+_BLOCK = 16
 
 
 @cache
@@ -49,6 +50,12 @@ def bag(pieces: Sequence[str]) -> list[int]:
     return sorted(rows[gram] for gram in wording.grams(pieces) if gram in rows)
 
 
+def knows(pieces: Sequence[str]) -> bool:
+    """Whether it looks like English. In another language every sentence would seem to replace every other."""
+    rows, words = _gram_rows(), [piece for piece in pieces if piece.isalpha()]
+    return 3 * sum(word in rows and len(word) > 1 for word in words) > len(words)
+
+
 def layout_bits(layouts: Sequence[int]) -> Array:
     bits: Array = (np.array(layouts)[:, None] >> np.arange(len(Layout)) & 1).astype("f4")
     return bits
@@ -59,7 +66,8 @@ def classify(bags: Sequence[list[int]], vectors: Array | None, layouts: Sequence
 
     Each is read beside the others of its text, and `Layout.FIRST` starts a text.
     """
-    by_layout = _weights()["sentence.layout"]
+    weights = _weights()
+    by_layout = weights["sentence.layout"]
     own = _read("sentence", bags, vectors) + layout_bits(layouts) @ by_layout[:-1]
     own = np.maximum(own + by_layout[-1] if vectors is None else own, 0)
     inputs = np.zeros((len(own), 3, own.shape[1]), "f4")
@@ -69,7 +77,8 @@ def classify(bags: Sequence[list[int]], vectors: Array | None, layouts: Sequence
         if end - first > 1:
             inputs[first + 1 : end, 1] = np.maximum.accumulate(own[first : end - 1])
             inputs[first : end - 1, 2] = np.maximum.accumulate(own[end - 1 : first : -1])[::-1]
-    out = _head("sentence", inputs.reshape(len(own), -1))
+    hidden = inputs.reshape(len(own), -1) @ weights["sentence.hidden"] + weights["sentence.hidden_bias"]
+    out = np.maximum(hidden, 0) @ weights["sentence.out"] + weights["sentence.out_bias"]
     return _softmax(out[:, :-1]), sigmoid(out[:, -1])
 
 
@@ -93,11 +102,20 @@ def codes(bags: Sequence[list[int]], vectors: Array) -> Array:
 def replaces(earlier: Array, later: Array, closeness: Array, terms: tuple[Array, Array]) -> Array:
     """For each pair of `codes`, the log odds that the later statement replaces or cancels the earlier."""
     weights = _weights()
-    # Which words differ tells another value ("Monday", "Friday") from another subject ("start", "end").
-    sums = weights["contrast.grams"].take(wording.contrast(*terms), axis=0).sum(axis=2, dtype="i2")
-    gone, new, kept = np.tanh(sums * weights["contrast.scale"])
-    words = [earlier, later, earlier * later, gone + new, gone * new, kept]
-    return _head("pair", np.concatenate([*words, closeness[:, None], wording.overlap(*terms)], axis=1))[:, 0]
+    voters, width, _ = weights["pair.hidden"].shape
+    codes = np.stack([earlier, later, earlier * later], axis=1).reshape(len(earlier), 3, voters, -1)
+    figures = np.concatenate([closeness[:, None], wording.overlap(*terms)], axis=1)
+    # In small blocks, or BLAS would start threads, which on a busy machine take many times as long.
+    inputs = np.zeros((voters, -(-len(earlier) // _BLOCK) * _BLOCK, width), "f4")
+    inputs[:, : len(earlier), : -figures.shape[1]] = codes.transpose(2, 0, 1, 3).reshape(
+        voters, len(earlier), -1
+    )
+    inputs[:, : len(earlier), -figures.shape[1] :] = figures
+    hidden = inputs.reshape(voters, -1, _BLOCK, width) @ weights["pair.hidden"][:, None]
+    hidden = np.maximum(hidden + weights["pair.hidden_bias"][:, None, None], 0)
+    votes = (hidden @ weights["pair.out"][:, None]).reshape(voters, -1) + weights["pair.out_bias"]
+    odds: Array = votes.sum(axis=0)[: len(earlier)] / voters
+    return odds
 
 
 def _read(model: str, bags: Sequence[list[int]], vectors: Array | None) -> Array:
@@ -106,13 +124,6 @@ def _read(model: str, bags: Sequence[list[int]], vectors: Array | None) -> Array
     words = np.array([table.take(rows, axis=0).sum(axis=0, dtype="f4") for rows in bags])
     total: Array = words * weights[f"{model}.scale"] + weights[f"{model}.bias"]
     return total if vectors is None else total + vectors @ weights[f"{model}.vector"]
-
-
-def _head(model: str, inputs: Array) -> Array:
-    weights = _weights()
-    hidden = np.maximum(inputs @ weights[f"{model}.hidden"] + weights[f"{model}.hidden_bias"], 0)
-    out: Array = hidden @ weights[f"{model}.out"] + weights[f"{model}.out_bias"]
-    return out
 
 
 def _softmax(logits: Array) -> Array:

@@ -18,7 +18,7 @@ from mnemeter.store.rows import Row
 from mnemeter.store.segments import STATEMENT_TYPE
 from mnemeter.text.sentences import Layout, Sentence, sentences
 
-LASTING = 0.7
+LASTING = 0.82
 """The chance from which a sentence is in the profile."""
 _STATES = 0.5
 _IMPORTANCE = np.array([1.0, 0.8, 0.6, 0.55, 0.5], "f4")  # of each of `networks.KINDS`
@@ -82,7 +82,8 @@ class Reading:
         noted = np.array([row.type == "semantic" for row in rows])
         prose = (layouts & Layout.SET_APART.value == 0) & (ends - starts <= _LONGEST_SENTENCE)
         stated = lasting | ((noted | (states >= _STATES)) & (vectors is not None))
-        kept = np.flatnonzero(stated & (prose | given))
+        english = np.array(list(map(networks.knows, pieces)))
+        kept = np.flatnonzero(stated & ((prose & english) | given))
         if not len(kept):
             return {}
 
@@ -95,6 +96,7 @@ class Reading:
             read = [bags[n] for n in kept], vectors[kept]
             codes = networks.codes(*read)
             table["code"], table["topic"] = np.rint(127 * codes), quantised(networks.topics(*read))
+            table["topic"][~english[kept]] = 0
             table["news"] = [wording.tells_of_change(pieces[n]) for n in kept]
         packed: dict[int, bytes] = {}
         for number, statement in zip(kept.tolist(), table, strict=True):

@@ -16,7 +16,6 @@ from mnemeter.text.terms import fold, term
 
 (TERMS,) = STATEMENT_TYPE["terms"].shape
 """Content words kept of each statement."""
-TERM_ROWS = 1 << 14
 
 _PIECE = re.compile(r"[^\W_]+|[?:\"={}]")
 _APOSTROPHES = str.maketrans({"'": "", "’": "", "“": '"', "”": '"'})
@@ -77,32 +76,27 @@ def content_terms(found: Sequence[str]) -> list[int]:
     return [*kept, *[0] * TERMS][:TERMS]
 
 
-def contrast(earlier: NDArray[Any], later: NDArray[Any]) -> NDArray[Any]:
-    """For each pair, three lists of `TERM_ROWS`: the words of only the earlier, only the later, and both."""
-    equal = earlier[:, :, None] == later[:, None, :]
-    in_both = equal.any(axis=2)
-    rows: NDArray[Any] = np.stack([earlier * ~in_both, later * ~equal.any(axis=1), earlier * in_both]) >> 2
-    return rows
-
-
 def overlap(earlier: NDArray[Any], later: NDArray[Any]) -> NDArray[np.float32]:
     """How the content words of each pair line up: a row of figures from 0 to 1."""
     equal = (earlier[:, :, None] == later[:, None, :]) & (earlier > 0)[:, :, None]
     shared = equal.any(axis=2).sum(axis=1)
-    columns = [shared.clip(max=4) / 4, shared == 0, (equal[:, 1:, 1:] & equal[:, :-1, :-1]).any(axis=(1, 2))]
-    rows = np.arange(len(earlier))
-    for terms, found in ((earlier, equal.any(axis=2)), (later, equal.any(axis=1))):
-        size, own = (terms > 0).sum(axis=1), (terms > 0) & ~found
-        # A subject tends to come before what two sentences share, and a value after it.
-        before = own & ~np.logical_or.accumulate(found, axis=1)
-        columns += [
-            shared / size.clip(1),
-            size / TERMS,
-            ~own.any(axis=1),
-            found[:, 0],
-            found[rows, size - 1],
-            before.sum(axis=1).clip(max=3) / 3,
-            (own & ~before).sum(axis=1).clip(max=3) / 3,
-            (own & (terms & 1 > 0)).any(axis=1),
-        ]
-    return np.array(columns, np.float32).T
+    columns = [
+        np.minimum(shared, 4) / 4,
+        shared == 0,
+        (equal[:, 1:, 1:] & equal[:, :-1, :-1]).any(axis=(1, 2)),
+    ]
+    terms, found = np.stack([earlier, later]), np.stack([equal.any(axis=2), equal.any(axis=1)])
+    size, own = (terms > 0).sum(axis=2), (terms > 0) & ~found
+    # A subject tends to come before what two sentences share, and a value after it.
+    before, owned = (own & ~np.logical_or.accumulate(found, axis=2)).sum(axis=2), own.sum(axis=2)
+    each = [
+        shared / np.maximum(size, 1),
+        size / TERMS,
+        owned == 0,
+        found[:, :, 0],
+        found[np.arange(2)[:, None], np.arange(len(earlier)), size - 1],
+        np.minimum(before, 3) / 3,
+        np.minimum(owned - before, 3) / 3,
+        (own & (terms & 1 > 0)).any(axis=2),
+    ]
+    return np.concatenate([columns, np.reshape(each, (-1, len(earlier)))], dtype=np.float32).T
