@@ -139,7 +139,7 @@ def test_a_folder_gives_vectors_and_loads_once_for_all_threads(model_folder, mon
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: load_encoder(str(folder)).encode_query(TEXT), range(4)))
     assert len(loads) == 1
-    assert load_encoder(folder).kind == "vectors"
+    assert load_encoder(folder).kind == "pieces"
     assert all(result.token_signs is None and np.allclose(result.vector, expected) for result in results)
 
 

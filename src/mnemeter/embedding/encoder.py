@@ -40,8 +40,8 @@ class Encoder(Protocol):
         """Canonical name, recorded in the store. Reading it loads nothing."""
 
     @property
-    def kind(self) -> Literal["tokens", "vectors", "keywords"]:
-        """The richest thing it yields, which selects the ranking model."""
+    def kind(self) -> Literal["tokens", "pieces", "vectors", "keywords"]:
+        """The richest thing it yields. "tokens" are the default model's word pieces, "pieces" another's."""
 
     def encode_passages(self, texts: Sequence[str]) -> list[Encoded]: ...
 

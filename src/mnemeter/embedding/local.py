@@ -18,8 +18,7 @@ class LocalEncoder:
     def __init__(self, source: str) -> None:
         """`source` is a hub name or the absolute path of a folder."""
         self.name = source
-        # Token-level ranking is fitted to the default model and means nothing for another.
-        self.kind: Literal["tokens", "vectors"] = "tokens" if source == DEFAULT_MODEL else "vectors"
+        self.kind: Literal["tokens", "pieces"] = "tokens" if source == DEFAULT_MODEL else "pieces"
         self._model: OnnxModel | None = None
         self._loading = threading.Lock()
 
@@ -34,5 +33,5 @@ class LocalEncoder:
             if self._model is None:
                 from mnemeter.embedding.onnx_model import OnnxModel
 
-                self._model = OnnxModel(locate(self.name), with_tokens=self.kind == "tokens")
+                self._model = OnnxModel(locate(self.name))
             return self._model

@@ -30,9 +30,8 @@ _SHARED_WITH_NEIGHBOURS = 0.4
 
 
 class OnnxModel:
-    def __init__(self, files: ModelFiles, *, with_tokens: bool) -> None:
+    def __init__(self, files: ModelFiles) -> None:
         self._graph = files.graph
-        self._with_tokens = with_tokens
         try:
             self._settings = read_settings(files)
             self._tokenizer = _open_tokenizer(files.folder / TOKENIZER)
@@ -47,6 +46,7 @@ class OnnxModel:
         self._inputs = {node.name for node in self._session.get_inputs()}
         outputs = [node.name for node in self._session.get_outputs()]
         self._output = ["sentence_embedding" if "sentence_embedding" in outputs else outputs[0]]
+        self._with_tokens = len(self._session.get_outputs()[outputs.index(self._output[0])].shape) == 3
         self._special = set(self._tokenizer.get_added_tokens_decoder())
         self._is_word = cache(self._look_up_word)
         self._reopening = threading.Lock()
@@ -75,7 +75,9 @@ class OnnxModel:
         if not self._with_tokens:
             return Encoded(vector)
         words, offsets = self._words(ids), encoding.offsets
-        spans = np.array([offsets[place] for place in words], dtype=np.int32).reshape(-1, 2)
+        skipped = len(self._settings.query_prefix)
+        words = [place for place in words if offsets[place][1] > skipped]
+        spans = (np.array([offsets[place] for place in words], np.int32).reshape(-1, 2) - skipped).clip(0)
         tokens = unit_rows(rows[words])
         return Encoded(vector, _signs(tokens), spans, tokens)
 

@@ -11,6 +11,7 @@ from mnemeter.embedding.lexical import HashingEncoder, KeywordsEncoder
 from mnemeter.embedding.local import LocalEncoder
 from mnemeter.embedding.model_files import DEFAULT_MODEL
 from mnemeter.embedding.own_embedder import CUSTOM_PREFIX, CustomEncoder
+from mnemeter.embedding.sentence_models import MULTILINGUAL_MODEL, SENTENCE_PREFIX, SentenceEncoder
 from mnemeter.model.errors import EmbedderError
 
 DEFAULT_EMBEDDER = DEFAULT_MODEL
@@ -38,6 +39,12 @@ def _from_name(spec: str) -> Encoder:
     lowered = spec.lower()
     if lowered in _DEFAULT_NAMES:
         return LocalEncoder(DEFAULT_MODEL)
+    if lowered == "multilingual":
+        return SentenceEncoder(MULTILINGUAL_MODEL)
+    if lowered.startswith(SENTENCE_PREFIX):
+        name = spec[len(SENTENCE_PREFIX) :]
+        is_bare = _HUB_NAME.fullmatch(f"a/{name}") and not Path(name).is_dir()
+        return SentenceEncoder(_model_source(f"sentence-transformers/{name}" if is_bare else name))
     if lowered == "hashing":
         return HashingEncoder()
     if lowered == "none":
@@ -65,6 +72,6 @@ def _model_source(spec: str) -> str:
     if _HUB_NAME.fullmatch(spec):
         return spec
     raise EmbedderError(
-        f"No embedder or model folder is called {spec!r}. Use `default`, `hashing`, `none`, "
-        "`openai:MODEL`, a hub name (OWNER/MODEL) or a folder that holds an ONNX model."
+        f"No embedder or model folder is called {spec!r}. Use `default`, `multilingual`, `hashing`, `none`, "
+        "`openai:MODEL`, `sentence-transformers:MODEL`, or an ONNX model's hub name (OWNER/MODEL) or folder."
     )
