@@ -63,7 +63,8 @@ def read(
         steps = [("tool_call", call["id"], _call_text(call)) for call in calls]
         held = ("calls",) if "calls" in keyed else ("args", "result")
         content = {name: value for name, value in keyed.items() if name not in held}
-        text = summary or "\n".join(line for _, _, line in steps)
+        whole = "\n".join(line for _, _, line in steps).encode()
+        text = summary or whole[: limits.TEXT_BYTES].decode(errors="ignore")
     else:
         text = summary or _content_text(content)
         steps = [(kind, ref, text)]
@@ -132,7 +133,7 @@ def _calls(content: Json, ref: str, at: str) -> list[Json]:
 
 def _call_text(call: Json) -> str:
     text = f"{call['tool']}({as_text(call['args'] or '')})"
-    return text if call["result"] is None else f"{text} -> {_short(as_text(call['result']))}"
+    return text if call["result"] is None else f"{text} -> {as_text(call['result'])}"
 
 
 def _content_text(content: Any) -> str:

@@ -99,6 +99,15 @@ def _numeric(match: Match, today: date) -> list[Period]:
     return [calendar_runs.months(year, int(match["month"]))._replace(any_year=not match["year"])]
 
 
+def _short_range(match: Match, today: date) -> list[Period]:
+    """The end repeats only what differs, as in 2026-07-25/26 and 2026-07-25/08-02."""
+    first = date(int(match["year"]), int(match["month"]), int(match["day"]))
+    last = date(
+        int(match["last_year"] or first.year), int(match["last_month"] or first.month), int(match["last"])
+    )
+    return [Period(first, last)] if first <= last else []
+
+
 def _either_order(match: Match, today: date) -> list[Period]:
     if _follows(_VERSION_BEFORE, match) or (len(match["year"]) == 2 and match["mark"] != "/"):
         return []
@@ -244,11 +253,17 @@ CUES = {
 }
 _WHICH = rf"(?:(?P<the>the) |this (?=past|coming))?(?P<which>{'|'.join(_DIRECTIONS)})"
 _OF_SOMETHING = r"(?! of\b)"  # "the last week of May" counts from May, not from today
-_DAYS = rf"(?:(?P<since>[0-3]?\d)(?:st|nd|rd|th)? ?(?:-|–|to|and) ?)?{_DAY}"  # "3rd", or "3 to 5"
+_DAYS = rf"(?:(?P<since>[0-3]?\d)(?:st|nd|rd|th)? ?(?:[-–/&]|to|and) ?)?{_DAY}"  # "3rd", or "3 to 5"
 _MONTH_NUMBER = r"(?P<month>1[0-2]|0?[1-9])"
 
 # Where two rules claim the same words, the earlier one has them.
 RULES = (
+    _alone(
+        "digit",
+        rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)(?:/|--|–|\.\.|~)"
+        r"(?:(?:(?P<last_year>\d{4})-)?(?P<last_month>\d\d)-)?(?P<last>\d\d?)(?!-\d)",
+        _short_range,
+    ),
     _alone("digit", rf"{_YEAR}([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:t\d[\d:.]{{1,18}}z?)?", _numeric),
     _alone(
         "digit",

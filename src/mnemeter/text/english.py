@@ -3,6 +3,8 @@
 import re
 from enum import IntFlag, auto
 
+from mnemeter.text.terms import fold
+
 STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -66,11 +68,25 @@ QUESTION_CUES = {
     "asks_name": _any_of("who|where|which|name|called"),
     "asks_about_self": _any_of("i|my|we|our"),
     "asks_about_assistant": _any_of(
-        "you (?:[a-z]{3,}ed|said|told|gave|wrote|made|recommend|suggest|say|tell|give|mention)"
+        "you (?:[a-z]{3,}ed|said|told|gave|wrote|made)|did you"
         "|your (?:advice|answer|suggestions?|recommendations?)"
     ),
     "asks_overview": _any_of("summar[a-z]+|overview|order|all|list|throughout|over time"),
     "asks_latest": _any_of("now|current|currently|latest|still|these days|most recent"),
+    "asks_about_past": _any_of("did|was|were|had|happened|(?:has|have) \\w+ (?:[a-z]{2,}e[dn]|done|made)"),
+    "asks_own_history": _any_of(
+        "(?:did|have|had|was) i|(?:how|what|when|where|which|that) i(?:['’]ve| have)? "
+        "(?:[a-z]{3,}ed|made|got|had)"
+        "|i(?:['’]ve| have)? (?:said|told|mentioned|brought up|raised|asked)|remind me"
+    ),
+    "asks_for_work": _any_of(
+        "(?:can|could|would|will) you|please|help me|let['’]?s|(?:i|we) (?:need|want)|['’]d like"
+        "|should (?:i|we)|how (?:do|can) (?:i|we)|recommend|suggest|ideas?|tips?|advice"
+    ),
+    "opens_asking": re.compile(
+        r"^\W{0,9}(?:(?:in|on|at|for|to|by) )?"
+        r"(?:wh(?:at|en|ere|ich|om?|ose|y)|how|did|do|does|ha[dsv]e?|am|is|are|was|were)\b"
+    ),
 }
 
 
@@ -81,3 +97,30 @@ def traits(text: str) -> int:
     if last_question >= 0:
         found |= Trait.ASKS.value | (Trait.ENDS_ASKING.value if len(text.rstrip()) - last_question < 4 else 0)
     return found | (Trait.NAME.value if _NAME.search(text) else 0)
+
+
+_LETTERS = re.compile(r"[^\W\d_]+")
+_OTHER_TONGUES = frozenset(
+    re.findall(
+        r"\w+",
+        """der die das und ich ist nicht mit ein eine mein meine zu wir den el la los las de del que y
+        es en un una mi por para con se le les et je est une des du pas pour il di che sono het een ik niet
+        van och att jag ikke nao uma com os em nie jest w z na ve bir bu yang dan saya""",
+    )
+)
+
+
+def is_foreign(text: str, pieces: int) -> bool:
+    """Another script, or words that the default encoder spells out in `pieces`, with few English ones."""
+    found = _LETTERS.findall(fold(text))
+    if sum(not word.isascii() for word in found) > 0.3 * len(found):
+        return True
+    english = sum(word in STOP_WORDS for word in found)
+    return len(found) >= 3 and pieces >= 1.6 * len(found) and english <= 0.2 * len(found)
+
+
+def is_in_another_language(text: str) -> bool:
+    """Stricter than `is_foreign`, which terse notes and code pass too."""
+    found = _LETTERS.findall(fold(text))
+    foreign = sum(word in _OTHER_TONGUES or not word.isascii() for word in found)
+    return foreign > max(0.1 * len(found), sum(word in STOP_WORDS for word in found))

@@ -27,6 +27,13 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _COMPOUND = re.compile(r"(?<![a-z0-9])[a-z0-9]++(?:[-_./\\:#@]++[a-z0-9]++)+")
 _CODE_LIKE = re.compile(r"[0-9_./\\:@]")
 _LONGEST_COMPOUND = 300
+_CAMEL_CASE = re.compile(
+    r"(?<![A-Za-z0-9])(?=[A-Za-z0-9]{0,60}?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}))[A-Za-z0-9]{3,60}(?![A-Za-z0-9])"
+)
+_HUMP = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+# Letters that Unicode does not take apart into a plain one and an accent.
+_PLAIN = dict(zip("łøđðħıŧæœþ", [*"loddhit", "ae", "oe", "th"], strict=True))
+_STROKED, _UNSTROKED = re.compile(f"[{''.join(_PLAIN)}]"), str.maketrans(_PLAIN)
 
 
 class _PerThread(threading.local):
@@ -62,6 +69,10 @@ def words(folded: str) -> list[str]:
     return found
 
 
+def is_unspaced(character: str) -> bool:
+    return not character.isascii() and bool((match := _WORD.match(character)) and match[1])
+
+
 def name_words(name: str) -> set[str]:
     """The words by which a question can name a speaker. One letter or character is too little."""
     return {word for word in words(fold(name)) if len(word) > 1}
@@ -74,6 +85,14 @@ def compounds(folded: str) -> Iterator[str]:
             yield compound.replace("\\", "/")
 
 
+def respelt(text: str) -> list[str]:
+    """The other ways to type its words: `getUserById` in parts, and `Łódź` without its stroke."""
+    found = [part.lower() for word in _CAMEL_CASE.findall(text) for part in _HUMP.findall(word)]
+    if not text.isascii() and _STROKED.search(folded := fold(text)):
+        found += (word.translate(_UNSTROKED) for word in words(folded) if _STROKED.search(word))
+    return found
+
+
 @word_cache
 def term(word: str) -> int:
     """A word's stem as a 32-bit number."""
@@ -84,7 +103,7 @@ def term(word: str) -> int:
 
 def index_terms(text: str) -> list[int]:
     folded = fold(text)
-    found = words(folded)
+    found = words(folded) + respelt(text)
     for compound in compounds(folded):
         found.append(compound)
         if "/" in compound:

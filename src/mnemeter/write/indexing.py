@@ -19,7 +19,7 @@ from mnemeter.store.rows import Row
 from mnemeter.text.days import days_mentioned
 from mnemeter.text.english import traits
 from mnemeter.text.passages import passage_spans
-from mnemeter.text.terms import index_terms
+from mnemeter.write.language import note_language
 
 _PASSAGES_AT_ONCE = 2048
 
@@ -39,10 +39,11 @@ def encode_rows(encoder: Encoder, rows: Sequence[Row]) -> list[list[Passage]]:
         for (place, start, end), output, vector in zip(batch, outputs, vectors, strict=True):
             text = rows[place].text[start:end]
             written = from_micros(rows[place].at).date()
+            tags = () if encoded[place] else rows[place].tags
             encoded[place].append(
                 Passage(
                     facts=FACTS.pack(start, end, traits(text), *days_mentioned(text, written)),
-                    terms=np.array(index_terms(text), dtype="<u4").tobytes(),
+                    terms=passages.packed_terms(text, tags),
                     vector=vector.tobytes(),
                     tokens=b"" if output.token_signs is None else output.token_signs.tobytes(),
                 )
@@ -72,3 +73,5 @@ def store_rows(
         session, bucket, settings.generation, zip((row.seq for row in rows), encoded, strict=True)
     )
     segments.pack_filled(session, bucket, settings.generation, rows[0].seq, bucket.size)
+    if encoder.kind == "tokens":
+        note_language(session, bucket, rows)
