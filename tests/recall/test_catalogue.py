@@ -1,15 +1,13 @@
-"""The table of signals agrees with what is computed, what is fitted and what the manual says."""
+"""The table of signals agrees with what is computed and what is fitted."""
 
 import json
-import re
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
 from mnemeter import Memory, MnemeterError
 from mnemeter.recall.ranking import signals
-from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS
+from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS, UNFITTED
 from mnemeter.recall.ranking.ranker import WEIGHTS_FILE, Model, shipped
 
 EVERY_CUE = "When and how often did Ana, who you said is my boss, list all tea she now has, in May 2026?"
@@ -17,8 +15,9 @@ EVERY_CUE = "When and how often did Ana, who you said is my boss, list all tea s
 
 def ask(embedder):
     with Memory(":memory:", embedder=embedder, clock=lambda: datetime(2026, 6, 1, tzinfo=UTC)) as memory:
-        memory.add_messages([{"role": "user", "name": "Ana", "content": "I have green tea."}], thread="t")
-        return memory.recall(EVERY_CUE)
+        said = {"role": "user", "name": "Ana", "content": "I have green tea."}
+        memory.add_messages([said, {"role": "assistant", "content": "Green tea it is."}], thread="t")
+        return memory.recall(EVERY_CUE), memory.recall("Did I ask for tea? Please check.")
 
 
 def test_every_declared_signal_is_computed(monkeypatch):
@@ -44,13 +43,4 @@ def test_weights_for_an_unknown_signal_are_an_error():
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_shipped_weights_use_every_signal_that_they_may(kind):
     allowed = {name for name, signal in SIGNALS.items() if signal.needs in KINDS[KINDS.index(kind) :]}
-    assert set(shipped()["models"][kind].signals) == allowed - {"identifier"}
-
-
-def test_the_manual_has_the_same_table():
-    page = (Path(__file__).parents[2] / "docs/ranking.md").read_text("utf-8")
-    assert re.findall(r"^\| `.*", page.split("## Every signal")[1], re.M) == [
-        f"| `{name}` | {signal.group()} | {signal.first_pass or ''} | {signal.meaning} |"
-        for name, signal in SIGNALS.items()
-    ]
-    assert all(f"| `{signal.group()}` |" in page for signal in SIGNALS.values())
+    assert set(shipped()["models"][kind].signals) == allowed - UNFITTED

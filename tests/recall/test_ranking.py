@@ -158,3 +158,36 @@ def test_idle_buckets_are_dropped_past_the_budget(monkeypatch):
             view.recall("note")
         assert memory._indexes.nbytes < 200_000
         assert [hit.text for hit in memory.scope(user="u0").recall("note")] == ["note 0"]
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("It fails in getUserById when the cache is cold.", "user by id"),
+        ("It fails in get_order_total when the cache is cold.", "getOrderTotal"),
+        ("It fails in HTTPRetryPolicy when the cache is cold.", "retry policy"),
+        ("The depot is in Łódź.", "Lodz"),
+        ("The depot is in Tromso.", "Tromsø"),
+        ("The depot is in Đà Nẵng.", "da nang"),
+    ],
+)
+def test_another_spelling_finds_it(text, query):
+    with Memory(":memory:", embedder="none") as memory:
+        wanted = memory.remember(text)
+        memory.remember("It fails in the depot when the cache is cold.")
+        assert [hit.id for hit in memory.recall(query)] == [wanted.id]
+
+
+def test_a_tags_word_finds_its_note(memory):
+    wanted = memory.remember("Ring Priya before touching the ledger.", tags=["on-call", "team:Falcon"])
+    for text in ("The lift is out of order.", "Lunch is at noon.", "We call the new build Juno."):
+        memory.remember(text)
+    assert [memory.recall(query)[0].id for query in ("falcon", "on-call notes")] == [wanted.id] * 2
+
+
+def test_the_end_of_a_long_tool_output_is_searched(memory):
+    result = "".join(f"test_case_{n} passed\n" for n in range(400)) + "FAILED: the zeppelin fixture timed out"
+    wanted = memory.capture("tool_output", {"tool": "pytest", "result": result}).record
+    memory.remember("The fixture list is pinned to the door.")
+    hit = memory.recall("zeppelin fixture")[0]
+    assert (hit.id, "zeppelin" in hit.text) == (wanted.id, True)

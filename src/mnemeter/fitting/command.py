@@ -10,7 +10,7 @@ from typing import Any
 from mnemeter.evaluation import load_dataset
 from mnemeter.fitting.examples import collect, load
 from mnemeter.fitting.training import Recipe, fit, signal_names
-from mnemeter.fitting.validation import ablation, cross_validation
+from mnemeter.fitting.validation import ablation, cross_validation, left_out
 from mnemeter.model.errors import InvalidInput
 from mnemeter.recall.ranking.catalogue import KINDS
 
@@ -36,4 +36,8 @@ def fit_weights(
     if not validate:
         return {}
     progress("Cross-validating")
-    return cross_validation(loaded, examples) | {"ablation_recall@10": ablation(examples)}
+    names = [one.name for one in datasets] if len(datasets) > 1 else []
+    return cross_validation(loaded, examples) | {
+        "whole_set_left_out": {name: left_out(loaded, examples, name) for name in names},
+        "ablation_recall@10": ablation(examples),
+    }

@@ -16,8 +16,14 @@ from mnemeter.recall.ranking.catalogue import KINDS
 from mnemeter.recall.ranking.ordering import LIFT
 from mnemeter.recall.ranking.ranker import EVIDENCE, Model, using
 
-MIXED = "notes mixed with talk"
-_STRAYS = 15
+MADE_OF_OTHERS = MIXED, POOLED, FEW = (
+    "notes mixed with talk",
+    "all notes in one store",
+    "the first ten memories",
+)
+_STRAYS = 12
+_FEW = 10
+_MOST_POOLED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +49,14 @@ class Loaded:
 
 def load(datasets: Sequence[Dataset], progress: Callable[[str], object]) -> list[Loaded]:
     haystacks = {dataset.name: list(dataset.haystacks()) for dataset in datasets}
-    haystacks[MIXED] = _mixtures(list(haystacks.values()))
+    groups = list(haystacks.values())
+    noted = (group for group in groups if not all(item.thread for item in group[0].items))
+    notes = min(noted, key=lambda group: len(group[0].items), default=[])[:_MOST_POOLED]
+    talk = next((group for group in groups if all(item.thread for item in group[0].items)), [])
+    # Each keeps the number of what it is made from, so cross-validation leaves them out together.
+    haystacks[MIXED] = _mixtures(talk, notes)
+    haystacks[POOLED] = [_among(one, [other for other in notes if other is not one]) for one in notes]
+    haystacks[FEW] = list(map(_start, notes))
     loaded = []
     for name, group in haystacks.items():
         for number, haystack in enumerate(group):
@@ -54,13 +67,19 @@ def load(datasets: Sequence[Dataset], progress: Callable[[str], object]) -> list
     return loaded
 
 
-def _mixtures(datasets: Sequence[Sequence[Haystack]]) -> list[Haystack]:
-    """Saved notes and conversation in one bucket, so that neither drowns the other.
+def _among(haystack: Haystack, others: Sequence[Haystack]) -> Haystack:
+    strangers = (replace(item, id=f"{n}/{item.id}") for n, other in enumerate(others) for item in other.items)
+    return replace(haystack, items=(*strangers, *haystack.items))
 
-    Both halves have the same number as the mixture, so cross-validation leaves all three out together.
-    """
-    notes = next((group for group in datasets if any(not item.thread for item in group[0].items)), ())
-    talk = next((group for group in datasets if all(item.thread for item in group[0].items)), ())
+
+def _start(haystack: Haystack) -> Haystack:
+    kept = {item.id for item in haystack.items[:_FEW]}
+    questions = tuple(question for question in haystack.questions if question.relevant <= kept)
+    return replace(haystack, items=haystack.items[:_FEW], questions=questions)
+
+
+def _mixtures(talk: Sequence[Haystack], notes: Sequence[Haystack]) -> list[Haystack]:
+    """Saved notes and conversation in one bucket, so that neither drowns the other."""
     return [
         replace(
             chat,
@@ -90,8 +109,12 @@ def collect(loaded: Sequence[Loaded]) -> list[Example]:
 
 def _questions(one: Loaded, loaded: Sequence[Loaded]) -> Iterator[tuple[Question, bool]]:
     yield from ((question, False) for question in (*one.haystack.questions, *one.haystack.unanswerable))
+    held = {item.text for item in one.haystack.items}
     foreign = (
-        other for other in loaded if other.dataset not in (one.dataset, MIXED) and one.dataset != MIXED
+        other
+        for other in loaded
+        if other.dataset not in (one.dataset, *MADE_OF_OTHERS)
+        and held.isdisjoint(i.text for i in other.haystack.items[:3])
     )
     others = [question for other in foreign for question in other.haystack.questions]
     for question in random.Random(one.number).sample(others, min(_STRAYS, len(others))):
@@ -100,6 +123,7 @@ def _questions(one: Loaded, loaded: Sequence[Loaded]) -> Iterator[tuple[Question
 
 def _example(one: Loaded, question: Question, stray: bool) -> Example:
     found = one.system.hits(question.query, candidates.EFFORT.shortlist)
+    found = [pair for pair in found if pair[0].signals]  # not those brought in as replacements
     names = sorted({name for hit, _ in found for name in hit.signals if not name.startswith(LIFT)})
     return Example(
         dataset=one.dataset,

@@ -10,8 +10,9 @@ import numpy as np
 
 from mnemeter.fitting.examples import Example
 from mnemeter.recall.index.keywords import Array
-from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS, Needs
+from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS, UNFITTED, Needs
 from mnemeter.recall.ranking.ranker import (
+    CONDITIONS,
     EVIDENCE,
     IDENTIFIER_LIFT,
     Model,
@@ -22,22 +23,29 @@ from mnemeter.recall.ranking.ranker import (
 )
 
 _CALIBRATED_DEPTH = 10
+_SMALL, _SMALL_SHARE = 0.5, 0.45
+_PRIOR = {"meaning": 2.5, "keywords_record": 2.0, "tokens": 1.0, "place_on_side": -0.5}
+"""What the decay pulls towards, so that on strange data the model falls back on plain search."""
+_HEDGE = {"place_on_side": -0.4, "assistant_unasked": -1.0}
+"""Set, not fitted: in a strange store, an assistant's long replies must not crowd out the user's words."""
+_STRAY_SHARE = 0.7
+_FROM_STATEMENTS = ("stated", "lasting", "topic")
 
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    members: int = 4
+    members: int = 5
     """Networks fitted from different seeds, whose average is stored as one."""
     units: int = 16
-    steps: int = 500
-    batch: int = 48
+    steps: int = 900
+    batch: int = 32
     rate: float = 0.01
-    decay: float = 0.004
+    decay: float = 0.012
     dropout: float = 0.15
 
 
 def signal_names(examples: Sequence[Example], kind: Needs) -> tuple[str, ...]:
-    names = {name for example in examples for name in example.signals} - {"identifier"}
+    names = {name for example in examples for name in example.signals} - UNFITTED
     return tuple(sorted(name for name in names if SIGNALS[name].needs in KINDS[KINDS.index(kind) :]))
 
 
@@ -58,10 +66,14 @@ def fit(examples: Sequence[Example], names: tuple[str, ...], recipe: Recipe) -> 
         tables[place, :size] = signal_table(example.signals, names, size)
         offsets[place, :size] = IDENTIFIER_LIFT * example.signals.get("identifier", 0)
         targets[place, :size] = example.relevant / np.sqrt(example.evidence * example.relevant.sum())
+    # A store of format 3 has no statements until it is reindexed, and must rank well without.
+    tables[::7, :, np.isin(names, _FROM_STATEMENTS)] = 0
     real = tables[offsets > -1]
     # The floor keeps a rare signal from being blown up into a large one.
     mean, scale = real.mean(axis=0), np.maximum(real.std(axis=0), 0.25)
     standard = (tables - mean) / scale
+    prior = np.array([_PRIOR.get(name, 0) for name in names], np.float32)
+    offsets += tables @ prior
     members = [
         _descend(standard, offsets, targets, _shares(usable), recipe, np.random.default_rng(seed))
         for seed in range(recipe.members)
@@ -70,7 +82,7 @@ def fit(examples: Sequence[Example], names: tuple[str, ...], recipe: Recipe) -> 
     weights = np.concatenate(hidden, axis=1) / scale[:, None]
     model = Model(
         signals=names,
-        linear=np.mean(linear, axis=0) / scale,
+        linear=prior + [_HEDGE.get(name, 0) for name in names] + np.mean(linear, axis=0) / scale,
         hidden=weights,
         bias=np.concatenate(bias) - mean @ weights,
         output=np.concatenate(output) / recipe.members,
@@ -83,6 +95,8 @@ def _shares(examples: Sequence[Example]) -> Array:
     """A data set counts by the square root of its size, so that the largest does not set the weights."""
     sizes = Counter(example.dataset for example in examples)
     shares = np.array([sizes[example.dataset] ** -0.5 for example in examples])
+    # In a small haystack the shortlist is most of it, and so is easier than one in use.
+    shares[[example.signals.get("store_size", [0])[0] < _SMALL for example in examples]] *= _SMALL_SHARE
     normalised: Array = shares / shares.sum()
     return normalised
 
@@ -123,24 +137,21 @@ def _descend(
 def _calibrate(model: Model, examples: Sequence[Example]) -> Array:
     """Logistic regression of relevance over the first hits, unanswerable questions included."""
     rows, labels = [], []
-    for example in examples:
-        if len(example.relevant):
-            logits = logits_of(model, example)
-            first = np.argsort(-logits)[:_CALIBRATED_DEPTH]
-            has_vectors = "meaning" in model.signals
-            signals = {
-                name: values for name, values in example.signals.items() if has_vectors or name != "cosine"
-            }
-            rows.append(
-                calibration_inputs(logits, evidence_table(signals, model.signals, len(logits)))[first]
-            )
-            labels.append(example.relevant[first])
+    for example in (examples := [example for example in examples if len(example.relevant)]):
+        logits = logits_of(model, example)
+        first = np.argsort(-logits)[:_CALIBRATED_DEPTH]
+        signals = {n: v for n, v in example.signals.items() if "meaning" in model.signals or n != "cosine"}
+        rows.append(calibration_inputs(logits, evidence_table(signals, model.signals, len(logits)))[first])
+        labels.append(example.relevant[first])
     inputs, outcomes = np.concatenate(rows), np.concatenate(labels)
+    shares = _shares(examples) * [_STRAY_SHARE if example.stray else 1 for example in examples]
+    counts = np.repeat(shares * len(examples), list(map(len, labels)))
     free = np.ones(inputs.shape[1], np.bool_)
+    signed = np.array([False, True, *(name in CONDITIONS for name in EVIDENCE)])
     while True:
         weights = np.zeros(inputs.shape[1])
-        weights[free] = logistic(inputs[:, free], outcomes, 0.1)
+        weights[free] = logistic(inputs[:, free], outcomes, 0.1, counts=counts)
         # More evidence must never lower a score.
-        if not (negative := (weights < 0) & (np.arange(len(weights)) != 1)).any():
+        if not (negative := (weights < 0) & ~signed).any():
             return weights
         free &= ~negative

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from mnemeter.evaluation.scoring.measures import Cut, ndcg, recall
-from mnemeter.fitting.examples import Example, Loaded
+from mnemeter.fitting.examples import MADE_OF_OTHERS, Example, Loaded
 from mnemeter.fitting.training import Recipe, fit, logits_of, signal_names
 from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS
 from mnemeter.recall.ranking.ranker import Model, using
 
 _FOLDS = 5
 _K = 10
-_FLOORS = (0.1, 0.2, 0.3)
+_FLOORS = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 
 def cross_validation(loaded: Sequence[Loaded], examples: Sequence[Example]) -> dict[str, Any]:
@@ -25,25 +25,50 @@ def cross_validation(loaded: Sequence[Loaded], examples: Sequence[Example]) -> d
     cuts: dict[str, list[Cut]] = defaultdict(list)
     top_scores: dict[str, list[float]] = defaultdict(list)
     for fold, rest, held_out in _folds(examples):
-        models: dict[str, Model] = {kind: fit(rest, signal_names(examples, kind), Recipe()) for kind in KINDS}
-        with using(models):
-            for one in (one for one in loaded if one.number % _FOLDS == fold):
-                for question in one.haystack.questions:
-                    ids = one.system.search_query(question.query, _K)[:_K]
-                    cuts[one.dataset].append(Cut(_K, ids, question.relevant))
+        models = _models(rest)
+        for one in (one for one in loaded if one.number % _FOLDS == fold):
+            cuts[one.dataset] += _asked(one, models)
         for example in held_out:
             kind = "answerable" if example.evidence else "off topic" if example.stray else "unanswerable"
-            top_scores[kind].append(_top_score(models["tokens"], example))
+            for name in (kind, f"{kind}: {example.dataset}"):
+                top_scores[name].append(_top_score(models["tokens"], example))
     return {
-        "cross_validated": {
-            name: {"n": len(own), "recall@10": fmean(map(recall, own)), "ndcg@10": fmean(map(ndcg, own))}
-            for name, own in cuts.items()
-        },
+        "cross_validated": {name: _figures(own) for name, own in cuts.items() if own},
         "share_with_no_hit_at_min_score": {
             kind: {"n": len(scores)} | {str(floor): fmean(s < floor for s in scores) for floor in _FLOORS}
-            for kind, scores in top_scores.items()
+            for kind, scores in sorted(top_scores.items())
         },
     }
+
+
+def left_out(loaded: Sequence[Loaded], examples: Sequence[Example], name: str) -> dict[str, float]:
+    """A whole data set, asked with weights fitted on the others."""
+    models = models_without(examples, name)
+    return _figures([cut for one in loaded if one.dataset == name for cut in _asked(one, models)])
+
+
+def models_without(examples: Sequence[Example], name: str) -> dict[str, Model]:
+    return _models([example for example in examples if example.dataset not in (name, *MADE_OF_OTHERS)])
+
+
+def _models(examples: Sequence[Example]) -> dict[str, Model]:
+    """The default embedder needs no others, and the keywords' only for a query that looks foreign."""
+    fallback = fit(examples, signal_names(examples, "keywords"), Recipe(members=1))
+    return dict.fromkeys(KINDS, fallback) | {
+        "tokens": fit(examples, signal_names(examples, "tokens"), Recipe())
+    }
+
+
+def _asked(one: Loaded, models: dict[str, Model]) -> list[Cut]:
+    with using(models):
+        return [
+            Cut(_K, one.system.search_query(question.query, _K)[:_K], question.relevant)
+            for question in one.haystack.questions
+        ]
+
+
+def _figures(cuts: Sequence[Cut]) -> dict[str, float]:
+    return {"n": len(cuts), "recall@10": fmean(map(recall, cuts)), "ndcg@10": fmean(map(ndcg, cuts))}
 
 
 def ablation(examples: Sequence[Example]) -> dict[str, dict[str, float]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mnemeter.embedding.quantising import cosines
 from mnemeter.recall.index.keywords import Array
-from mnemeter.recall.index.nearest import best, closest
+from mnemeter.recall.index.nearest import best, closest, run_starts
 from mnemeter.recall.ranking.date_signals import passages_near
 from mnemeter.recall.ranking.probe import Probe
 
@@ -98,7 +98,7 @@ def _best_records(probe: Probe, rows: Array, scores: Array, k: int) -> Array:
         if not _too_few(owners[rows[narrowed]], wanted):
             rows, scores = rows[narrowed], scores[narrowed]
     seqs = owners[rows]
-    starts = np.flatnonzero(np.diff(seqs, prepend=-1))
+    starts = run_starts(seqs)
     seqs, scores = seqs[starts], np.maximum.reduceat(scores, starts)
     if probe.speakers:
         scores = scores + 0.15 * abs(scores.max()) * spoken_by(probe, seqs)
@@ -120,5 +120,5 @@ def _with_neighbours(probe: Probe, seeds: Array) -> Array:
             reached = reached[(reached >= 0) & probe.seen[reached]]
             found.append(reached)
     ordered = np.sort(np.concatenate(found)).astype(np.int64)
-    distinct: Array = ordered[np.diff(ordered, prepend=-1) != 0]
+    distinct: Array = ordered[run_starts(ordered)]
     return distinct

@@ -39,18 +39,22 @@ def set_lifts(probe: Probe, shortlist: Shortlist) -> dict[str, Array]:
     return fixed
 
 
-def rank(probe: Probe, shortlist: Shortlist, model: Model, k: int) -> list[Ranked]:
+def rank(
+    probe: Probe, shortlist: Shortlist, model: Model, k: int, weight: float, *, explain: bool
+) -> list[Ranked]:
     signals, fixed = shortlist.signals, set_lifts(probe, shortlist)
     table = signal_table(signals, model.signals, len(shortlist.seqs))
     logits = settled(model.logits(table) + sum(fixed.values()))
-    scores = model.scores(logits, signals)
+    scores = weight * model.scores(logits, signals)
     order = np.lexsort((-shortlist.seqs, -logits))[:k]
 
-    lifts = model.lifts(table[order], table.mean(axis=0), signals["saved_note"][order])
-    lifts |= {name: lift[order] for name, lift in fixed.items()}
-    names = [*(LIFT + group for group in lifts), *signals]
-    columns = [*lifts.values(), *(signal[order] for signal in signals.values())]
-    values = np.array(columns, np.float64).T.round(4)
+    names, values = ["identifier"], signals["identifier"][order, None]
+    if explain:
+        lifts = model.lifts(table[order], table.mean(axis=0), signals["saved_note"][order])
+        lifts |= {name: lift[order] for name, lift in fixed.items()}
+        names = [*(LIFT + group for group in lifts), *signals]
+        shown = np.array(list(signals.values()), np.float64)[:, order]
+        values = np.concatenate([np.array(list(lifts.values())), shown]).T.round(4)
     return [
         Ranked(seq, passage, score, {name: value for name, value in zip(names, row, strict=True) if value})
         for seq, passage, score, row in zip(

@@ -6,6 +6,7 @@ import numpy as np
 
 from mnemeter.recall.index.bucket import BucketIndex
 from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.index.nearest import run_starts
 
 Signals = dict[str, Array]
 
@@ -31,10 +32,9 @@ class Pool:
         self.next = self._places(records.next[seqs])
         sessions = records.session[seqs]
         self._by_session = np.argsort(sessions, kind="stable")
-        opens = np.diff(sessions[self._by_session], prepend=-1) != 0
-        self._session_starts = np.flatnonzero(opens)
-        self._session = np.empty(self.size, np.int64)
-        self._session[self._by_session] = np.cumsum(opens) - 1
+        ordered = sessions[self._by_session]
+        self._session_starts = run_starts(ordered)
+        self._session = ordered[self._session_starts].searchsorted(sessions)
 
     def per_record(self, values: Array, combine: np.ufunc = np.maximum) -> Array:
         if len(self.owners) == self.size:

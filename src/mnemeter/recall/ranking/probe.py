@@ -12,7 +12,7 @@ from mnemeter.recall.index.keywords import Array, Keywords
 from mnemeter.recall.ranking.date_signals import periods
 from mnemeter.recall.ranking.question import Question
 from mnemeter.text.english import STOP_WORDS
-from mnemeter.text.terms import fold, term, words
+from mnemeter.text.terms import fold, is_unspaced, term, words
 from mnemeter.text.word_cache import word_cache
 
 _SAMPLE = 256
@@ -40,6 +40,8 @@ class Probe:
         self.names = self._lookup(sorted(names))
         self.identifiers = self._lookup(list(question.identifiers))
         self.periods = periods(question, index, seen)
+        self.piece_keywords = self._piece_keywords()
+        """For each of the question's word pieces, its word's place among `keywords`, or -1."""
         self.piece_weights = self._piece_weights()
         self.vectors = self._vectors()
         """The question's vector and, from token vectors, one that stresses its rare words."""
@@ -63,23 +65,31 @@ class Probe:
                     names.add(terms[word])
         return list(codes), names
 
+    def _piece_keywords(self) -> Array:
+        spans, text = self.question.encoded.token_spans, self.question.text
+        places = {keyword: place for place, keyword in enumerate(self.keywords.terms)}
+        self._owners: list[int] = []
+        """Where each piece's word starts."""
+        found = []
+        spelt = _WORD.finditer(text)
+        word = None
+        for start, end in [] if spans is None else spans.tolist():
+            while (word is None or word.end() < end) and (following := next(spelt, None)):
+                word = following
+            # Where no spaces part the words, each piece is one.
+            alone = word is None or is_unspaced(text[end - 1 : end])
+            self._owners.append(start if alone or word is None else word.start())
+            found.append(places.get(_term_of(text[start:end] if alone or word is None else word[0]), -1))
+        return np.array(found, np.int64)
+
     def _piece_weights(self) -> Array | None:
         """How much each of the question's word pieces counts: its word's rarity, shared among its pieces."""
-        spans = self.question.encoded.token_spans
-        if spans is None or not len(spans):
+        if not len(self.piece_keywords):
             return None
         # A word that no memory holds may still have a synonym there, but must not outweigh the rest.
-        ceiling = np.log1p(self.total / 1.5)
-        rarity = dict(
-            zip(self.keywords.terms, np.minimum(self.keywords.rarity, ceiling).tolist(), strict=True)
-        )
-        typical = sum(rarity.values()) / len(rarity) if rarity else 1.0
-        found = list(_WORD.finditer(self.question.text, 0, int(spans[-1, 1]) + 40))
-        if not found:
-            return None
-        owners = np.maximum(np.searchsorted([match.start() for match in found], spans[:, 0], "right") - 1, 0)
-        by_word = np.array([rarity.get(_term_of(match[0]), _STOP_WORD_WEIGHT * typical) for match in found])
-        weights = by_word[owners] / np.bincount(owners)[owners]
+        rarity = np.minimum(self.keywords.rarity, np.log1p(self.total / 1.5))
+        rarity = np.append(rarity, _STOP_WORD_WEIGHT * (rarity.mean() if len(rarity) else 1.0))
+        weights = rarity[self.piece_keywords] / np.bincount(self._owners)[self._owners]
         shares: Array = (weights / weights.sum()).astype(np.float32)
         return shares
 
@@ -96,4 +106,6 @@ class Probe:
 
 @word_cache
 def _term_of(word: str) -> int:
-    return term(next(iter(words(fold(word))), ""))
+    """Of a run without spaces, the last pair of characters."""
+    found = words(fold(word)) or [""]
+    return term(found[-1] if is_unspaced(word[-1:]) else found[0])

@@ -7,16 +7,18 @@ from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from mnemeter.embedding import Encoded
+from mnemeter.embedding import Encoded, Encoder
+from mnemeter.embedding.quantising import quantised
 from mnemeter.model.times import SECOND
+from mnemeter.recall.index.keywords import Array
+from mnemeter.standing import networks, wording
 from mnemeter.text.dates import DateSpan, find_dates
-from mnemeter.text.english import QUESTION_CUES, STOP_WORDS
-from mnemeter.text.terms import compounds, fold, term, words
+from mnemeter.text.english import QUESTION_CUES, STOP_WORDS, is_foreign
+from mnemeter.text.terms import compounds, fold, respelt, term, words
 
 _MOST_TERMS = 256
 _MOST_DATES = 8
 _NOT_AN_IDENTIFIER = re.compile(r"\D+|\d|(?:19|20)\d\d|\d+(?:st|nd|rd|th|am|pm|s)")
-_LETTERS = re.compile(r"[^\W\d_]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +37,23 @@ class Question:
     cues: dict[str, float]
     by_keywords: bool
     """Its vectors carry no meaning: they are hashed words, or the encoder does not know its language."""
+    pieces: list[str]
+    bag: list[int]
+    """Its words, as the models in `standing` read them."""
+    topic: Array | None
+    """To compare with statements' topics. Only the default encoder gives one, and only in English."""
 
 
-def read_question(text: str, encoded: Encoded, now: datetime, *, hashed: bool = False) -> Question:
+def read_question(text: str, encoded: Encoded, now: datetime, encoder: Encoder | None = None) -> Question:
+    default = encoder is not None and encoder.kind == "tokens"
     dates = find_dates(text, now.date())[:_MOST_DATES]
     folded = fold(text)
     exact = list(dict.fromkeys(compounds(folded)))
-    terms = {word: term(word) for word in (*exact, *words(folded))}
+    terms = {word: term(word) for word in (*exact, *words(folded), *respelt(text))}
     undated: Container[str] = terms
     if dates:
         rest = _without(text, dates)
-        undated = {*words(rest), *compounds(rest)}
+        undated = {*words(rest), *compounds(rest), *respelt(text)}
     content = [word for word in terms if word not in STOP_WORDS]
     identifiers = {terms[word]: 1.0 for word in exact if word in undated}
     within_exact = " ".join(exact)
@@ -55,6 +63,8 @@ def read_question(text: str, encoded: Encoded, now: datetime, *, hashed: bool = 
         if word in undated and not _NOT_AN_IDENTIFIER.fullmatch(word) and word not in within_exact:
             identifiers[terms[word]] = 0.5 if word.isdigit() and len(word) < 4 else 1.0
     keywords = [word for word in content if word in undated] or content or terms
+    foreign = default and _is_foreign(text, encoded)
+    bag = networks.bag(pieces := wording.pieces(text))
     return Question(
         text=text,
         encoded=encoded,
@@ -64,7 +74,10 @@ def read_question(text: str, encoded: Encoded, now: datetime, *, hashed: bool = 
         dates=dates,
         utc_offset=(now.utcoffset() or timedelta()) // timedelta(seconds=1) * SECOND,
         cues={name: float(bool(pattern.search(folded))) for name, pattern in QUESTION_CUES.items()},
-        by_keywords=hashed or (encoded.token_spans is not None and _is_foreign(text, encoded)),
+        by_keywords=foreign or (encoder is not None and encoder.name == "hashing"),
+        pieces=pieces,
+        bag=bag,
+        topic=quantised(networks.topics([bag], encoded.vector[None])) if default and not foreign else None,
     )
 
 
@@ -75,11 +88,6 @@ def _without(text: str, dates: list[DateSpan]) -> str:
 
 
 def _is_foreign(text: str, encoded: Encoded) -> bool:
-    """Another script, or words that the encoder must spell out and few English ones between them."""
-    found = _LETTERS.findall(fold(text[:1000]))
-    if sum(not word.isascii() for word in found) > 0.3 * len(found):
-        return True
     assert encoded.token_spans is not None
     pieces = sum(text[start:end].isalpha() for start, end in encoded.token_spans.tolist() if end <= 1000)
-    english = sum(word in STOP_WORDS for word in found)
-    return len(found) >= 3 and pieces >= 1.6 * len(found) and english <= 0.2 * len(found)
+    return is_foreign(text[:1000], pieces)

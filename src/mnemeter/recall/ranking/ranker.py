@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,17 +15,21 @@ from typing import Any
 
 import numpy as np
 
+from mnemeter.model.errors import InvalidInput
 from mnemeter.recall.index.keywords import Array
-from mnemeter.recall.ranking.catalogue import SIGNALS, require_known
+from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS, UNFITTED, require_known
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 IDENTIFIER_LIFT = 4.0
 """Set, not fitted: an exact identifier must win, and few labelled questions hold one."""
 
-EVIDENCE = ("cosine", "tokens_match", "keywords_share", "keywords_window_share", "identifier", "date")
+CONDITIONS = ("query_length", "store_size")
+"""What makes a chance match likelier, or a true one weaker."""
+EVIDENCE = ("cosine", "tokens_match", "topic", "keywords_share", "identifier", "date", *CONDITIONS)
 """The signals that mean the same in every query, and so can say that nothing is relevant."""
-_RAW_EVIDENCE = ("cosine", "identifier")
+_LEADERS = 3
+_RAW_EVIDENCE = ("cosine", *UNFITTED)
 """These count towards a score even where the model has no weight for them."""
 require_known(EVIDENCE + _RAW_EVIDENCE)
 
@@ -65,7 +70,7 @@ class Model:
             np.array([SIGNALS[name].group(alone=alone) for name in self.signals], str)
             for alone in (False, True)
         ]
-        groups = np.union1d(*owners)
+        groups = np.array(sorted({*owners[0].tolist(), *owners[1].tolist()}), str)
         in_thread, by_itself = (np.equal.outer(own, groups).astype(np.float32) for own in owners)
         return groups.tolist(), in_thread, by_itself
 
@@ -107,30 +112,44 @@ def evidence_table(signals: Mapping[str, Array], known: tuple[str, ...], size: i
 
 
 def calibration_inputs(logits: Array, evidence: Array) -> Array:
-    """How far each candidate trails the best, then the evidence that the best is any good."""
-    top = int(logits.argmax())
+    """How far each candidate trails the best, then the evidence that any of the first few is good."""
+    leaders = np.argsort(-logits, kind="stable")[:_LEADERS]
     inputs = np.empty((len(logits), 2 + len(EVIDENCE)))
-    inputs[:, 0] = logits - logits[top]
+    inputs[:, 0] = logits - logits[leaders[0]]
     inputs[:, 1] = 1
-    inputs[:, 2:] = evidence[top]
+    inputs[:, 2:] = evidence[leaders].max(axis=0)
     return inputs
 
 
-def logistic(inputs: Array, outcomes: Array, pull: float, offsets: Array | float = 0.0) -> Array:
+def logistic(
+    inputs: Array, outcomes: Array, pull: float, offsets: Array | float = 0.0, counts: Array | float = 1.0
+) -> Array:
     """Logistic regression, with each weight pulled towards 0."""
     weights = np.zeros(inputs.shape[1])
     for _ in range(50):
         chances = 1 / (1 + np.exp(-(offsets + inputs @ weights).clip(-30, 30)))
-        curvature = (inputs.T * (chances * (1 - chances))) @ inputs + pull * np.eye(len(weights))
-        step = np.linalg.solve(curvature, inputs.T @ (chances - outcomes) + pull * weights)
+        curvature = (inputs.T * (counts * chances * (1 - chances))) @ inputs + pull * np.eye(len(weights))
+        step = np.linalg.solve(curvature, inputs.T @ (counts * (chances - outcomes)) + pull * weights)
         weights -= step / max(1.0, float(abs(step).max()))  # a full step from far off overshoots
     return weights
 
 
-@cache
 def shipped() -> dict[str, Any]:
-    stored: dict[str, Any] = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
-    return stored | {"models": {kind: Model.from_dict(model) for kind, model in stored["models"].items()}}
+    """The weights in use before any tuning: ours, or those of the file that `MNEMETER_RANKER` names."""
+    named = os.environ.get("MNEMETER_RANKER")
+    return _read(Path(named).absolute() if named else WEIGHTS_FILE)
+
+
+@cache
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        stored: dict[str, Any] = json.loads(path.read_bytes())
+        return stored | {"models": {kind: Model.from_dict(stored["models"][kind]) for kind in KINDS}}
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InvalidInput(
+            f"Cannot read ranking weights from {path} ({error!r}). Set MNEMETER_RANKER to a file that "
+            "`mnemeter fit` wrote, or unset it."
+        ) from error
 
 
 _trial: ContextVar[Mapping[str, Model] | None] = ContextVar("trial", default=None)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mnemeter.embedding.quantising import cosines
 from mnemeter.recall.index.keywords import Array, saturated
-from mnemeter.recall.index.nearest import best
+from mnemeter.recall.index.nearest import best, settled
 from mnemeter.recall.ranking import candidates
 from mnemeter.recall.ranking.catalogue import FIRST_PASS, Needs, require_known
 from mnemeter.recall.ranking.date_signals import date_mentions, date_signals
@@ -37,7 +37,7 @@ class Shortlist:
 
 def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> Shortlist:
     pool = Pool(probe.index, seqs)
-    signals, passage_fit = _keyword_signals(probe, pool)
+    signals, passage_fit, held = _keyword_signals(probe, pool)
     signals |= _who_and_when(probe, pool)
     if probe.vectors is not None:
         meaning, closeness = _meaning_signals(probe, pool, probe.vectors)
@@ -60,9 +60,14 @@ def shortlist(probe: Probe, seqs: Array, k: int, fetch_tokens: FetchTokens) -> S
         signals |= _likeness(probe, short, leading, rough[chosen])
     kind: Needs = "keywords" if probe.vectors is None or probe.question.by_keywords else "vectors"
     if probe.piece_weights is not None and not probe.question.by_keywords:
-        kind = "tokens"
         read = ranked[np.arange(len(ranked)) - short.starts[short.owners] < _TOKEN_PASSAGES]
-        signals |= token_signals(probe, short, read, fetch_tokens, signals["follows_question"])
+        held = held[:, chosen]
+        if by_token := token_signals(probe, short, read, fetch_tokens, held, signals["follows_question"]):
+            signals, kind = signals | by_token, "pieces"
+    if probe.question.topic is not None:
+        signals, kind = signals | _statements(probe, short, probe.question.topic), "tokens"
+    if signals["by_assistant"].any():
+        signals["place_on_side"] = _place_on_side(promise[chosen], signals["by_assistant"])
     require_known(signals)
     return Shortlist(short.seqs, leading, signals, kind)
 
@@ -72,11 +77,12 @@ def _substance(probe: Probe, pool: Pool) -> Array:
     passages = probe.index.passages
     first = pool.passages[pool.starts]
     personal, timed = (passages.traits[first] & t.value > 0 for t in (Trait.FIRST_PERSON, Trait.TIME_WORD))
-    lift: Array = 0.5 * personal + 0.4 * timed + 0.3 * np.log1p(passages.length[first]).clip(max=4)
+    lift: Array = 0.6 * personal + 0.5 * timed + 0.4 * np.log1p(passages.length[first]).clip(max=4)
     return lift
 
 
-def _keyword_signals(probe: Probe, pool: Pool) -> tuple[Signals, Array]:
+def _keyword_signals(probe: Probe, pool: Pool) -> tuple[Signals, Array, Array]:
+    """With each passage's fit, and which records hold each keyword."""
     rarity = probe.keywords.rarity / max(float(probe.keywords.rarity.sum()), 1e-6)
     in_passages = probe.keywords.counts(pool.passages)
     by_passage = rarity @ saturated(
@@ -107,7 +113,7 @@ def _keyword_signals(probe: Probe, pool: Pool) -> tuple[Signals, Array]:
         sureness = np.array(list(probe.question.identifiers.values())) / len(probe.question.identifiers)
         signals["identifier"] = sureness @ pool.per_record(in_passages)
         by_passage = by_passage + sureness @ in_passages
-    return signals, by_passage
+    return signals, by_passage, counts > 0
 
 
 def _meaning_signals(probe: Probe, pool: Pool, vectors: Array) -> tuple[Signals, Array]:
@@ -137,6 +143,9 @@ def _who_and_when(probe: Probe, pool: Pool) -> Signals:
     records, passages = probe.index.records, probe.index.passages
     role, speaker = records.role[pool.seqs], records.speaker[pool.seqs]
     signals = {"by_assistant": role >= ROLES["assistant"], "saved_note": role == ROLES[None]}
+    cues = probe.question.cues
+    if (cues["opens_asking"] or cues["asks_own_history"]) and not cues["asks_about_assistant"]:
+        signals["assistant_unasked"] = signals["by_assistant"]
     signals["by_user"] = (role == ROLES["user"]) & (speaker == 0)
     last_traits = passages.traits[records.first_passage[pool.seqs] + records.passages[pool.seqs] - 1]
     signals["follows_question"] = pool.before(last_traits & Trait.ASKS.value > 0)
@@ -162,7 +171,6 @@ def _traits(probe: Probe, pool: Pool, leading: Array) -> Signals:
     signals: Signals = {f"has_{(trait.name or '').lower()}": traits & trait.value > 0 for trait in Trait}
     signals["has_date"] = passages.first_day[leading] <= passages.last_day[leading]
     signals["length"] = np.log1p(passages.length[leading]) - np.log1p(probe.typical_length)
-    signals["long_record"] = np.log(records.passages[pool.seqs].clip(max=8))
     is_message = records.role[pool.seqs] != ROLES[None]
     signals["opens_session"] = is_message / (1 + (pool.seqs - records.session[pool.seqs]) / 2)
     at = records.at[pool.seqs]
@@ -177,7 +185,30 @@ def _traits(probe: Probe, pool: Pool, leading: Array) -> Signals:
     signals["assistant_asked_for"] = cues["asks_about_assistant"] * (
         records.role[pool.seqs] >= ROLES["assistant"]
     )
+    signals["query_length"] = np.full(pool.size, np.log(min(max(len(probe.question.keywords), 2), 40) / 6))
+    signals["store_size"] = np.full(pool.size, np.log10(min(max(probe.total, 5), 5000) / 100))
     return signals | {name: np.ones(pool.size) for name, present in cues.items() if present}
+
+
+def _place_on_side(promise: Array, by_assistant: Array) -> Array:
+    """Lets the best of each side in. Which side holds the evidence differs from store to store."""
+    order = np.argsort(-settled(promise), kind="stable")
+    answers = by_assistant[order]
+    places = np.empty(len(order), np.float32)
+    places[order] = np.where(answers, answers.cumsum(), (~answers).cumsum())
+    return np.log(places)
+
+
+def _statements(probe: Probe, pool: Pool, topic: Array) -> Signals:
+    table = probe.index.statements
+    rows = table.of(pool.seqs)
+    found = np.zeros((3, pool.size), np.float32)
+    if len(rows):
+        owners = pool.seqs.searchsorted(table.record[rows])
+        found[0, owners] = 1
+        np.maximum.at(found[1], owners, table.importance[rows] / np.float32(255))
+        np.maximum.at(found[2], owners, cosines(topic, table.topic.take(rows, axis=0))[0])
+    return dict(zip(("stated", "lasting", "topic"), found, strict=True))
 
 
 def _likeness(probe: Probe, pool: Pool, leading: Array, rough: Array) -> Signals:

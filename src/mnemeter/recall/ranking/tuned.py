@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.ranking.catalogue import KINDS
 from mnemeter.recall.ranking.ranker import Model, model_for
 
 SET_ASIDE = (
@@ -27,14 +28,14 @@ def stored(embedder: str, kind: str, added: Array, calibration: Array) -> str:
 
 def models(tuning: str | None, embedder: str) -> Mapping[str, Model]:
     """The tuned model by its kind, if there is one that still applies."""
-    return {} if tuning is None else _applied(tuning, embedder)
+    return {} if tuning is None else _applied(tuning, embedder, *(model_for(kind).digest for kind in KINDS))
 
 
 @lru_cache(maxsize=1024)
-def _applied(tuning: str, embedder: str) -> Mapping[str, Model]:
+def _applied(tuning: str, embedder: str, *digests: str) -> Mapping[str, Model]:
     kept = json.loads(tuning)
     model = model_for(kept["kind"])
-    if (kept["embedder"], kept["model"]) != (embedder, model.digest):
+    if kept["embedder"] != embedder or kept["model"] not in digests:
         logging.getLogger("mnemeter").warning(SET_ASIDE)
         return {}
     linear = model.linear + np.array(kept["added"], np.float32)
