@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -37,6 +38,8 @@ SECTIONS = (
     studying,
 )
 
+_WAITED_FOR = ("hook", "recall", "context")
+"""Commands that may run at every prompt."""
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130  # as shells report SIGINT
 _PIPE_CLOSED = 141  # and SIGPIPE; typer's own choice, 1, would read as a failed check
@@ -108,7 +111,7 @@ def _root(
     """Memory for AI agents, and the harness that measures it."""
 
 
-def build_app() -> typer.Typer:
+def build_app(only: str | None = None) -> typer.Typer:
     app = typer.Typer(
         cls=_Commands,
         callback=_root,
@@ -121,6 +124,8 @@ def build_app() -> typer.Typer:
     )
     for section in SECTIONS:
         for name, command in section.COMMANDS.items():
+            if only not in (None, name):
+                continue
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name)
             else:
@@ -131,11 +136,16 @@ def build_app() -> typer.Typer:
 def main() -> None:
     use_utf8_in_pipes()
     model_endpoint.announce_retries = False  # standard output is for results
-    if sys.argv[1:2] != ["hook"]:
-        build_app()(args=sys.argv[1:], prog_name="mnemeter")
-    # The user waits for a hook at every prompt, and Python's tidying up would take a sixth of its time.
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] not in _WAITED_FOR:
+        build_app()(args=arguments, prog_name="mnemeter")
+    # Python's tidying up, and starting threads for sums this small, would take a fifth of the time.
     gc.disable()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        build_app()(args=sys.argv[1:], prog_name="mnemeter")
-    finally:
-        os._exit(0)  # the store is closed and the output flushed
+        build_app(only=arguments[0])(args=arguments, prog_name="mnemeter")
+    except SystemExit as end:  # the store is closed by now
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(0 if arguments[0] == "hook" else int(end.code or 0))

@@ -30,7 +30,8 @@ EmbedderName = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="default, hashing, none, openai:MODEL, a hub name or a folder. "
+        help="default, multilingual, hashing, none, openai:MODEL, sentence-transformers:MODEL, a hub name or "
+        "a folder. "
         "Default: MNEMETER_EMBEDDER, then the store's own.",
     ),
 ]

@@ -112,9 +112,10 @@ class _Packer:
     def fill(self, entries: Sequence[Entry], limit: int) -> None:
         """Add in order, passing over what is too long. Halving keeps the number of counts small."""
         runs, misses = [self.unseen(entries)], 0
+        costs = {entry.identity: self.count(entry.line) - 1 for entry in runs[0]}  # about the least they add
         while runs and misses < _MOST_MISSES:
             run = runs.pop()
-            if self.add(run, limit):
+            if self.used + sum(costs[entry.identity] for entry in run) <= limit and self.add(run, limit):
                 continue
             if len(run) == 1:
                 misses += 1

@@ -28,7 +28,7 @@ _HITS_WITH_NEIGHBOURS = 5
 _SHORT_TURN_TOKENS = 16
 _LONGEST_NEIGHBOUR_TOKENS = 150
 _ONLY_A_QUESTION = re.compile(r"[^.!\u3002]*[?\uff1f]")
-_MOST_FACTS = 40
+_MOST_FACTS = 32
 
 Worth = tuple[float, list[Entry]]
 """Entries that belong together, and how much they are worth to the request, on the scale of a score."""
@@ -46,13 +46,12 @@ class Gathered:
 
 
 def gather(
-    scene: Scene, request: Request, k: int, floor: float, zone: tzinfo | None, *, standing: bool
+    scene: Scene, request: Request, k: int, floor: float, room: float, zone: tzinfo | None, *, standing: bool
 ) -> Gathered:
-    hits = {} if request.chatter else search(scene, request, k, floor)
-    if not standing:
-        return _Reader(scene, hits, zone).gather([], 0) if hits else Gathered()
-    facts = profile.facts(scene, _MOST_FACTS, None if request.chatter else request.topic)
-    return _Reader(scene, hits, zone).gather(facts, k)
+    # Before the search, which widens what is compared: the profile must not vary with the query.
+    facts = profile.facts(scene, _MOST_FACTS, None if request.chatter else request.topic) if standing else []
+    hits = {} if request.chatter else search(scene, request, k, floor, room)
+    return _Reader(scene, hits, zone).gather(facts, k * standing) if standing or hits else Gathered()
 
 
 def _worth(fact: profile.Fact) -> float:
@@ -80,8 +79,8 @@ class _Reader:
             entries = [self._entry(row, hit.text), *(self._entry(one, one.text) for one in beside)]
             gathered.relevant.append((hit.score, entries))
         for fact in (fact for fact in facts if fact.row.seq not in pinned):
-            gathered.profile.append((fact.importance, self._entry(fact.row, fact.text, PROFILE)))
-            gathered.relevant.append((_worth(fact), [self._entry(fact.row, fact.text, BEARING)]))
+            gathered.profile.append((fact.importance, entry := self._entry(fact.row, fact.text, PROFILE)))
+            gathered.relevant.append((_worth(fact), [entry._replace(section=BEARING)]))
         return gathered
 
     def _pins(self, most: int) -> list[Row]:
@@ -117,13 +116,14 @@ class _Reader:
         prompts = {seq: prompt for seq, prompt in _prompts(rows).items() if scene.visible[prompt]}
         seqs = np.array(sorted({*(row.seq for row in rows), *prompts.values()}), np.int64)
         statements = table.of(seqs)
-        links = replacements(scene, statements, seqs)
+        links = replacements(scene, statements)
         replaced = {row for row, link in links.items() if link.chance >= SURE}
         holding = {int(table.record[row]) for row in statements.tolist() if row not in replaced}
         marks = {
             seq: "partly outdated" if seq in holding else "outdated"
             for seq in table.record[sorted(replaced)].tolist()
         }
+        marks = {seq: "outdated" for seq, hit in self.hits.items() if hit.replaced_by} | marks
         marks |= {seq: "outdated" for seq, verdict in scene.verdicts.items() if verdict.outdated}
         return {
             seq: "reply to an outdated turn" for seq, prompt in prompts.items() if prompt in marks
@@ -131,7 +131,8 @@ class _Reader:
 
     def _entry(self, row: Row, text: str, section: str | None = None) -> Entry:
         section = section or (TURN if row.type == "episodic" else FACT)
-        record = row.to_record(self.scene.bucket.name, self.scene.now)
+        hit = self.hits.get(row.seq)
+        record = hit.record if hit else row.to_record(self.scene.bucket.name, self.scene.now)
         mark = "" if section in (PROFILE, BEARING) else self.stale.get(row.seq, "")
         place = self.scene.bucket.id, row.seq, row.previous
         return record_entry(section, record, text, zone=self.zone, mark=mark, place=place)

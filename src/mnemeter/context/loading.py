@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from datetime import UTC, tzinfo
 
@@ -20,7 +21,7 @@ from mnemeter.model.scope import View
 from mnemeter.recall.index.cache import IndexCache
 from mnemeter.recall.profile import SHARED_TYPES
 from mnemeter.recall.request import Request, log, read_request
-from mnemeter.recall.scene import Scene, in_each_bucket
+from mnemeter.recall.scene import Scene, in_each_bucket, preparing
 from mnemeter.text.tokens import estimate_tokens
 from mnemeter.write.capture import working_state
 
@@ -29,6 +30,7 @@ MIN_SCORE = 0.002
 _LARGEST_BUDGET = 1_000_000
 _TOKENS_A_HIT = 20
 _FEWEST_HITS = 20
+_CHARACTERS_A_TOKEN = 5  # with some to spare, for hits that turn out to be repeats
 _TOKENS_A_PASSAGE = 600
 _LISTED_DOCUMENTS = 50
 
@@ -56,14 +58,16 @@ def load_context(
     floor = MIN_SCORE if min_score is None else checks.number(min_score, "min_score", 0, 1)
     zone = UTC if timezone is None else _zone(timezone)
     state = None if thread is None or not whole else working_state(engine, view, thread)
-    request = read_request(
-        engine, view, query, history, thread=thread, zone=None if timezone is None else zone
-    )
+    with preparing(engine, indexes, view):
+        request = read_request(
+            engine, view, query, history, thread=thread, zone=None if timezone is None else zone
+        )
     k = min(limits.K, max(_FEWEST_HITS, budget // _TOKENS_A_HIT))
+    room = math.inf if count_tokens else _CHARACTERS_A_TOKEN * budget
 
     def read(scene: Scene) -> Gathered:
         engine.recalls.count(view, scene.bucket)
-        return gather(scene, request, k, floor, zone, standing=whole)
+        return gather(scene, request, k, floor, room, zone, standing=whole)
 
     filters = replace(filters, types=filters.types or SHARED_TYPES)
     found = in_each_bucket(engine, indexes, view, filters, request.now, request.history, read)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, UTC, datetime, tzinfo
+from typing import NamedTuple
 
 from mnemeter.model.blocks import block, bracketless
 from mnemeter.model.record import Record
@@ -31,8 +32,7 @@ Place = tuple[int, int, int | None]
 """A turn's bucket, its `seq`, and that of the turn before it in its thread."""
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     section: str
     id: str
     line: str
@@ -95,7 +95,7 @@ def with_id(entry: Entry) -> Entry:
     if entry.section == SHELF:  # which has it already
         return entry
     bullet = "" if entry.section == TURN else "- "
-    return replace(entry, line=f"{bullet}(id {entry.id}) {entry.line.removeprefix(bullet)}")
+    return entry._replace(line=f"{bullet}(id {entry.id}) {entry.line.removeprefix(bullet)}")
 
 
 def render(draft: Draft) -> dict[str, str]:

@@ -60,7 +60,7 @@ def _in_bucket(scene: Scene, ids: list[str] | None) -> Iterator[Replacement]:
     else:
         seqs = records.select_seqs(session, bucket, seen, session.among("id", ids))
         statements = table.of(np.array([seq for seq in seqs if scene.visible[seq]], np.int64))
-    links = replacements(scene, statements, np.zeros(0, np.int64))
+    links = replacements(scene, statements)
     inferred = {row: link.by for row, link in links.items() if link.chance >= SURE}
     verdicts = [scene.verdicts[seq] for seq in set(seqs) & scene.verdicts.keys()]
     marked = {one.seq: one.by for one in verdicts if one.outdated and scene.visible[one.seq]}

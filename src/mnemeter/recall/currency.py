@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,10 +10,11 @@ import numpy as np
 
 from mnemeter.embedding.quantising import cosines
 from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.index.nearest import run_starts
 from mnemeter.recall.ranking.ordering import Ranked
 from mnemeter.recall.request import Request
 from mnemeter.recall.scene import Scene
-from mnemeter.standing.change import SURE, Changes, Link
+from mnemeter.standing.change import LIKELY, SURE, Link
 from mnemeter.store.segments import ROLES
 
 _STALE = 0.25
@@ -21,8 +23,8 @@ _MOST_STEPS = 12
 _ASKED_ABOUT = 0.2
 _AS_CLOSE = 0.1
 _DOUBTS_AMONG = 3
-_TO_THE_POINT = 0.6
-_SLACK = 0.3
+_TO_THE_POINT = 0.75
+_USUAL_GAP, _MOST_GAP, _FOR_ANSWERING = 0.12, 0.2, 5
 
 
 class Successor(NamedTuple):
@@ -34,10 +36,9 @@ class Successor(NamedTuple):
     """Where in that record it is said."""
 
 
-def replacements(scene: Scene, statements: Array, nearby: Array) -> dict[int, Link]:
+def replacements(scene: Scene, statements: Array) -> dict[int, Link]:
     """For those of the statements that are replaced, the end of the chain. A caller's word stops it."""
-    table = scene.index.statements
-    changes = Changes(table, scene.index.records, scene.visible, nearby)
+    table, changes = scene.index.statements, scene.changes
     links: dict[int, Link] = {}
     asked: set[int] = set()
     frontier = set(statements.tolist())
@@ -45,12 +46,12 @@ def replacements(scene: Scene, statements: Array, nearby: Array) -> dict[int, Li
         if not (rows := [row for row in sorted(frontier - asked) if table.record[row] not in scene.verdicts]):
             break
         asked.update(rows)
-        links |= (found := changes.links(np.array(rows)))
-        frontier = {link.by for link in found.values()}
+        links |= (found := changes.links(rows))
+        frontier = {link.by for link in found.values() if link.chance >= SURE}
     ends = {}
     for row in links.keys() & statements.tolist():
         end = links[row]
-        while (onward := links.get(end.by)) and (onward.chance >= SURE or end.chance < SURE):
+        while end.chance >= SURE and (onward := links.get(end.by)) and onward.chance >= SURE:
             if not changes.are_close(row, onward.by):  # it has drifted to another subject
                 break
             end = end._replace(by=onward.by)
@@ -58,22 +59,20 @@ def replacements(scene: Scene, statements: Array, nearby: Array) -> dict[int, Li
     return ends
 
 
-def successors(
-    scene: Scene, request: Request, found: Sequence[Ranked], nearby: Array
-) -> dict[int, Successor]:
+def successors(scene: Scene, request: Request, found: Sequence[Ranked]) -> dict[int, Successor]:
     """By `seq`, for the records that are outdated in what the request asks of them."""
     table, seqs = scene.index.statements, [one.seq for one in found]
     after: dict[int, Successor] = {}
     rows = _asked_about(scene, request, table.of(np.array(seqs, np.int64)))
     named = {one.seq for one in found if one.signals.get("identifier", 0) > 0}
-    for row, link in sorted(replacements(scene, rows, nearby).items(), key=lambda pair: pair[1].chance):
+    # What once happened stays so, and it takes more than a doubt to put something later first.
+    doubted = [] if request.readings[0][0].cues["asks_about_past"] else seqs[:_DOUBTS_AMONG]
+    for row, link in sorted(replacements(scene, rows).items(), key=lambda pair: pair[1].chance):
         seq, later = int(table.record[row]), int(table.record[link.by])
         if seq in named and later not in named and not table.news[link.by]:
             continue  # the same words about another ticket, batch or file
-        sure = link.chance >= SURE
-        counts = (sure or seq in seqs[:_DOUBTS_AMONG]) and _answers_too(
-            scene, request, row, link.by, sure=sure
-        )
+        sure = (chance := _chance_given(scene, request, row, link)) >= SURE
+        counts = sure or (chance >= LIKELY and seq in doubted)
         if counts and (by := _marked_onward(scene, later)) != seq:
             after[seq] = Successor(by, sure, int(table.start[link.by]))
     for seq in seqs:
@@ -97,7 +96,8 @@ def in_order(
         prompt = int(state.previous[one.seq]) if state.role[one.seq] == ROLES["assistant"] else one.seq
         if request.about_past:
             earlier = [seq for seq, by in after.items() if by.seq == one.seq and seq not in placed]
-            ahead = [ranked[seq] for seq in sorted(earlier, key=lambda seq: -ranked[seq].score)]
+            earlier.sort(key=lambda seq: -ranked[seq].score)
+            ahead = [] if one.signals.get("identifier") else [ranked[seq] for seq in earlier]
         elif (by := after.get(one.seq) or after.get(prompt)) and by.seq is not None and scene.seen[by.seq]:
             ahead = [ranked.get(by.seq) or Ranked(by.seq, _passage_at(scene, by.seq, by.start), 0.0, {})]
         for other in ahead:
@@ -114,7 +114,7 @@ def _asked_about(scene: Scene, request: Request, rows: Array) -> Array:
     if request.topic is None or not len(rows):
         return rows
     closeness, owners = cosines(request.topic, table.topic[rows])[0], table.record[rows]
-    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    starts = run_starts(owners)
     best = np.maximum.reduceat(closeness, starts).repeat(np.diff(starts, append=len(rows)))
     state = scene.index.records
     size = scene.index.passages.end[state.first_passage[owners] + state.passages[owners] - 1]
@@ -123,12 +123,15 @@ def _asked_about(scene: Scene, request: Request, rows: Array) -> Array:
     return kept
 
 
-def _answers_too(scene: Scene, request: Request, earlier: int, later: int, *, sure: bool) -> bool:
-    """Whether the later statement is nearly as much to the point as the earlier."""
+def _chance_given(scene: Scene, request: Request, earlier: int, link: Link) -> float:
+    """A true replacement answers the request about as well as what it replaces."""
     if request.topic is None:
-        return sure
-    before, now = cosines(request.topic, scene.index.statements.topic[[earlier, later]])[0].tolist()
-    return bool(now >= min(before, _TO_THE_POINT) - _SLACK)
+        return link.chance
+    before, now = cosines(request.topic, scene.index.statements.topic[[earlier, link.by]])[0].tolist()
+    odds = link.chance * math.exp(
+        _FOR_ANSWERING * min(now - min(before, _TO_THE_POINT) + _USUAL_GAP, _MOST_GAP)
+    )
+    return odds / (odds + 1 - link.chance)
 
 
 def _marked_onward(scene: Scene, seq: int) -> int:

@@ -19,6 +19,7 @@ from mnemeter.model.times import NEVER
 from mnemeter.recall.currency import replacements
 from mnemeter.recall.index.cache import IndexCache
 from mnemeter.recall.index.keywords import Array
+from mnemeter.recall.index.nearest import best
 from mnemeter.recall.scene import Scene, in_each_bucket
 from mnemeter.standing.change import SURE
 from mnemeter.standing.networks import KINDS
@@ -76,13 +77,12 @@ def pinned(scene: Scene) -> Array:
 
 
 def facts(scene: Scene, most: int, topic: Array | None = None) -> list[Fact]:
-    """The `most` that matter most and, given a request's topic, as many that are closest to it."""
-    table = scene.index.statements
+    """The `most` that matter most and, given a request's topic, half as many that are closest to it."""
     # An outdated statement in the prompt still passes its place on, so what is only visible counts here.
-    rows = np.flatnonzero((table.importance > 0) & scene.visible.take(table.record))[::-1]
-    orders = [rows[np.argsort(255 - table.importance[rows], kind="stable")]]
+    rows, topics = scene.changes.pool.lasting
+    orders = [rows]
     if topic is not None and len(rows):
-        orders.append(rows[np.argsort(-cosines(topic, table.topic.take(rows, axis=0))[0], kind="stable")])
+        orders.append(best(rows[::-1], topics.cosines(topic)[::-1, 0], most // 2))
     found: dict[str, Fact] = {}
     done: set[int] = set()
     for order in orders:
@@ -102,7 +102,7 @@ def _current(scene: Scene, statements: Sequence[int], topic: Array | None) -> It
     if not statements:
         return
     table, asked = scene.index.statements, np.array(statements)
-    links = replacements(scene, asked, np.zeros(0, np.int64))
+    links = replacements(scene, asked)
     latest = np.array(
         [link.by if (link := links.get(row)) and link.chance >= SURE else row for row in statements]
     )

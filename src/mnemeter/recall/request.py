@@ -8,7 +8,6 @@ from datetime import tzinfo
 from time import perf_counter
 
 from mnemeter.embedding import Encoder
-from mnemeter.embedding.quantising import quantised
 from mnemeter.engine import Engine
 from mnemeter.model import checks, limits
 from mnemeter.model.errors import InvalidInput
@@ -28,7 +27,7 @@ _LONG = 800
 _EDGE = 300
 _PASTE_WEIGHT = 0.5
 _MAY_FOLLOW_UP, _FOLLOWS_UP = 0.25, 0.7
-_CHATTER = 0.8
+_CHATTER, _PAST = 0.8, 0.15
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,20 +75,14 @@ def read_request(
         tenant = read_tenant(session, view.tenant)
 
     def read(asked: str) -> Question:
-        return read_question(asked, encoder.encode_query(asked), moment, hashed=encoder.name == "hashing")
-
-    def vector(question: Question) -> Array | None:
-        return question.encoded.vector if encoder.kind == "tokens" and not question.by_keywords else None
+        return read_question(asked, encoder.encode_query(asked), moment, encoder)
 
     own = read(_ask_beside_paste(text) or text)
     readings = [(own, 1.0)] if own.text == text else [(own, 1.0), (read(text), _PASTE_WEIGHT)]
-    pieces = wording.pieces(own.text)
-    intent = networks.intent(words := networks.bag(pieces), vector(own))
+    intent = networks.intent(own.bag, None if own.topic is None else own.encoded.vector)
     if intent["followup"] >= _MAY_FOLLOW_UP and (before := _last_exchange(said, text)):
         alone = [] if intent["followup"] >= _FOLLOWS_UP and own.text == text else readings
         readings = [(read(f"{own.text}\n{before}"), 1.0), *alone]
-        words = networks.bag(wording.pieces(readings[0][0].text))
-    leading = vector(readings[0][0])
     return Request(
         text=text,
         encoder=encoder,
@@ -100,12 +93,12 @@ def read_request(
         history=said,
         thread=thread,
         readings=readings,
-        topic=None if leading is None else quantised(networks.topics([words], leading[None])),
+        topic=readings[0][0].topic,
         chatter=intent["chatter"] >= _CHATTER and own.text == text and not own.identifiers,
-        about_past=intent["past"] >= 0.5,
+        about_past=intent["past"] >= _PAST,
         about_a_past_date=bool(own.dates) and all(span.last < moment.date() for span in own.dates),
         about_last_time=intent["lasttime"] >= 0.5,
-        has_subject=any(word.isalnum() and word not in _NO_SUBJECT for word in pieces),
+        has_subject=any(word.isalnum() and word not in _NO_SUBJECT for word in own.pieces),
     )
 
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Thread
 from typing import TypeVar
 
 import numpy as np
 
 from mnemeter.engine import Engine
+from mnemeter.model.errors import MnemeterError
 from mnemeter.model.filters import Filters
 from mnemeter.model.messages import Message
 from mnemeter.model.record import TYPES
@@ -19,6 +22,7 @@ from mnemeter.recall.index.bucket import BucketIndex
 from mnemeter.recall.index.cache import IndexCache
 from mnemeter.recall.index.keywords import Array
 from mnemeter.recall.index.overrides import Overrides
+from mnemeter.standing.change import Changes
 from mnemeter.store import fields, records, threads, trail
 from mnemeter.store.buckets import Bucket, find_bucket
 from mnemeter.store.database import Session
@@ -44,13 +48,20 @@ class Scene:
     seen: Array
     """Those of them that pass the filters and are not in the prompt: the ones that may be returned."""
     in_prompt: list[int]
+    _rows: dict[int, Row] = field(default_factory=dict)
 
     @cached_property
     def verdicts(self) -> dict[int, Verdict]:
         return self.index.verdicts(self.session, self.bucket, self.as_of)
 
+    @cached_property
+    def changes(self) -> Changes:
+        return self.index.changes_among(self.visible)
+
     def rows(self, seqs: Sequence[int]) -> dict[int, Row]:
-        return records.by_seq(self.session, self.bucket, seqs) if seqs else {}
+        if unread := [seq for seq in seqs if seq not in self._rows]:
+            self._rows.update(records.by_seq(self.session, self.bucket, unread))
+        return {seq: self._rows[seq] for seq in seqs if seq in self._rows}
 
     def withdrawn(self, seqs: Sequence[int]) -> set[int]:
         """The turns that a retired or erased fact cited, whatever else cites them, unless marked current."""
@@ -92,6 +103,24 @@ def in_each_bucket(
             where = session, settings, bucket, index
             found.append(read(Scene(*where, views, filters.as_of, now, visible, seen, in_prompt)))
     return found
+
+
+@contextmanager
+def preparing(engine: Engine, indexes: IndexCache, view: View) -> Iterator[None]:
+    """At a process's first search, load the index beside the block, which has the model to load."""
+    if indexes.nbytes:
+        yield
+        return
+
+    def load() -> None:
+        with suppress(MnemeterError):  # the search will meet the same fault, and report it
+            in_each_bucket(engine, indexes, view, Filters(), 0, (), lambda scene: None)
+
+    (loader := Thread(target=load)).start()
+    try:
+        yield
+    finally:
+        loader.join()
 
 
 def _filtered(session: Session, bucket: Bucket, index: BucketIndex, mask: Array, filters: Filters) -> Array:

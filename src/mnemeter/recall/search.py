@@ -23,10 +23,12 @@ from mnemeter.recall.ranking.question import Question
 from mnemeter.recall.ranking.ranker import model_for
 from mnemeter.recall.ranking.signals import Shortlist, shortlist
 from mnemeter.recall.request import Request, log, read_request
-from mnemeter.recall.scene import Scene, in_each_bucket
+from mnemeter.recall.scene import Scene, in_each_bucket, preparing
 from mnemeter.store import passages, status
 
 _SHORT_RECORD = 1000
+_LABEL = 16
+_FEWEST_IN_ROOM = 20  # the first may be too long to fit
 
 
 def recall(
@@ -43,7 +45,8 @@ def recall(
 ) -> list[Hit]:
     wanted = checks.count(k, "k")
     floor = 0.0 if min_score is None else checks.number(min_score, "min_score", 0, 1)
-    request = read_request(engine, view, query, history)
+    with preparing(engine, indexes, view):
+        request = read_request(engine, view, query, history)
 
     def read(scene: Scene) -> Iterable[Hit]:
         engine.recalls.count(view, scene.bucket)
@@ -56,16 +59,21 @@ def recall(
     return hits
 
 
-def search(scene: Scene, request: Request, k: int, floor: float) -> dict[int, Hit]:
-    """One bucket's hits by `seq`, best first."""
+def search(scene: Scene, request: Request, k: int, floor: float, room: float | None = None) -> dict[int, Hit]:
+    """One bucket's hits by `seq`, best first. With `room`, only so many characters of them, unexplained."""
     require_same_embedder(scene.settings, request.encoder, len(request.readings[0][0].encoded.vector))
-    found, shortlisted = _ranked(scene, request, k)
+    found, shortlisted = _ranked(scene, request, k, explain=room is None)
     found = [one for one in found if one.score >= floor]
-    after = currency.successors(scene, request, found, shortlisted)
+    if room is not None:
+        spans, rows = scene.index.passages, [one.passage for one in found]
+        taken = np.minimum(spans.end[rows] - spans.start[rows] + _LABEL, room / _FEWEST_IN_ROOM).cumsum()
+        found = found[: 1 + taken.searchsorted(room)]
+    scene.changes.include(shortlisted)
+    after = currency.successors(scene, request, found)
     return _hits(scene, currency.in_order(scene, request, found, after, k), after)
 
 
-def _ranked(scene: Scene, request: Request, k: int) -> tuple[list[Ranked], Array]:
+def _ranked(scene: Scene, request: Request, k: int, *, explain: bool) -> tuple[list[Ranked], Array]:
     """The best records by any reading of the request, and all that were shortlisted."""
     masks = [scene.seen]
     if request.about_last_time and (conversation := last_conversation(scene, request)).any():
@@ -81,7 +89,7 @@ def _ranked(scene: Scene, request: Request, k: int) -> tuple[list[Ranked], Array
                 probe, short = candidates
                 shortlisted.append(short.seqs)
                 model = request.tuned.get(short.kind) or model_for(short.kind)
-                found += (one._replace(score=weight * one.score) for one in rank(probe, short, model, k))
+                found += rank(probe, short, model, k, weight, explain=explain)
     best: dict[int, Ranked] = {}
     for one in sorted(found, key=lambda one: -one.score):
         best.setdefault(one.seq, one)

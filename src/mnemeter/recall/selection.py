@@ -92,7 +92,7 @@ def _scored(engine: Engine, view: View, text: str, filters: Filters) -> list[tup
 
 def _read_task(engine: Engine, encoder: Encoder, text: str) -> _Task:
     query = encoder.encode_query(text)
-    question = read_question(text, query, engine.clock())
+    question = read_question(text, query, engine.clock(), encoder)
     if encoder.kind == "keywords" or encoder.name == "hashing":  # hashed words would match on "the"
         return _Task(question, None)
     baseline = max(float(other.vector @ query.vector) for other in encoder.encode_passages(_UNRELATED))

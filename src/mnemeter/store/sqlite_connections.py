@@ -17,6 +17,7 @@ from mnemeter.store.sqlite_drivers import Driver, not_encrypted
 
 IN_MEMORY = ":memory:"
 LOCK_WAIT_SECONDS = 120.0
+_MAPPED_BYTES = 512 * 1024 * 1024
 _SETTINGS = (
     "synchronous = FULL",
     "secure_delete = ON",
@@ -77,6 +78,12 @@ class SqlitePool:
         try:
             for setting in _SETTINGS:
                 connection.execute(f"PRAGMA {setting}")
+            # Mapped pages spare a copy, but count as the process's memory, and Windows cannot shrink them.
+            (pages,), (page_size,) = (
+                connection.execute(f"PRAGMA page_{n}").fetchone() for n in ("count", "size")
+            )
+            if os.name == "posix" and _MAPPED_BYTES // 64 < pages * page_size < _MAPPED_BYTES:
+                connection.execute(f"PRAGMA mmap_size = {_MAPPED_BYTES}")
             # The settings waited for any `rekey`. A write to the file that it replaced would be lost.
             if self._identity() != identity:
                 raise StoreError(f"{self._location} was replaced while it was being opened; try again.")

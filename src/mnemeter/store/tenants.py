@@ -35,5 +35,9 @@ def set_tenant(session: Session, name: str, **values: float | str | None) -> Non
     session.run(f"UPDATE tenants SET {changes} WHERE tenant = ?", [*values.values(), name])
 
 
+def tunings(session: Session) -> list[str]:
+    return [tuning for (tuning,) in session.rows("SELECT tuning FROM tenants WHERE tuning IS NOT NULL")]
+
+
 def logging_tenants(session: Session) -> dict[str, float]:
     return dict(session.rows("SELECT tenant, log_days FROM tenants WHERE log_days > 0"))

@@ -14,8 +14,9 @@ from mnemeter.model.filters import Filters
 from mnemeter.model.record import DOCUMENT, TYPES
 from mnemeter.model.scope import HIGHEST, View
 from mnemeter.model.times import NEVER
-from mnemeter.recall.index.postings import Keys, Postings, posting_keys
+from mnemeter.recall.index.postings import Postings, Run
 from mnemeter.recall.index.signs import Signs
+from mnemeter.standing.change import Changes, Pool
 from mnemeter.standing.table import Statements
 from mnemeter.store import segments
 from mnemeter.store.buckets import Bucket
@@ -50,6 +51,7 @@ class BucketIndex:
         self.signs = Signs(dimensions)
         self.postings = Postings()
         self.statements = Statements()
+        self._pool: Pool | None = None
         self.projects = {"": 0}
         self.speakers = {"": 0}
         self.speakers_by_word: dict[str, list[int]] = {}
@@ -70,8 +72,10 @@ class BucketIndex:
         known = self.records.size
         self.records.resize(bucket.size)
         self.passages.reserve(self.passages.size + bucket.size - known)
-        if keys := [self._append(part) for part in segments.load(session, bucket, self.identity[1], known)]:
-            self.postings.extend(keys)
+        self.statements.reserve(self.statements.size + (bucket.size - known) // 2)
+        self.signs.reserve(self.passages.size + bucket.size - known)
+        if runs := [self._append(part) for part in segments.load(session, bucket, self.identity[1], known)]:
+            self.postings.extend(runs)
         if len(states := segments.changed_states(session, bucket, self.changes)):
             self._set_states(states, [name for name in states.dtype.names or () if name != "seq"])
             self._follow_tags(session, bucket, states["seq"][states["seq"] < known].tolist())
@@ -101,6 +105,11 @@ class BucketIndex:
         if all(part is not None for part in seen):
             mask &= np.logical_or.reduce(np.array(seen))
         return mask
+
+    def changes_among(self, visible: NDArray[np.bool_]) -> Changes:
+        if self._pool is None or not np.array_equal(self._pool.visible, visible):
+            self._pool = Pool(self.statements, visible, self._pool)
+        return Changes(self.statements, self.records, self._pool)
 
     def restrict(self, mask: NDArray[np.bool_], filters: Filters) -> None:
         """Clear from `mask` the records of other types or times."""
@@ -138,7 +147,7 @@ class BucketIndex:
             mask = allowed if mask is None else mask & allowed
         return mask
 
-    def _append(self, segment: Segment) -> Keys:
+    def _append(self, segment: Segment) -> Run:
         records, passages = self.records, self.passages
         seqs = self._set_states(segment.records, _RECORD_FIELDS)
         self.has_keys |= bool(segment.records["keyed"].any())
@@ -173,20 +182,19 @@ class BucketIndex:
         records.first_passage[seqs] = first + starts
         records.passages[seqs] = segment.owners.searchsorted(seqs, "right") - starts
         records.length[seqs] = np.add.reduceat(segment.lengths, starts)
-        return posting_keys(segment.terms, np.repeat(np.arange(first, passages.size), segment.lengths))
+        return Run(first, segment.lengths.copy(), segment.terms.copy())  # views would hold the whole segment
 
     def _follow_tags(self, session: Session, bucket: Bucket, seqs: list[int]) -> None:
         """New tags change a first passage's terms. Those are hashes, so their sum tells whether they did."""
-        passages, changed, keys = self.passages, [], []
+        passages, changed = self.passages, []
         for seq, packed in first_terms(session, bucket, self.identity[1], seqs).items() if seqs else ():
             first, terms = int(self.records.first_passage[seq]), np.frombuffer(packed, "<u4")
             if (term_sum := terms.sum(dtype=np.uint32)) != passages.term_sum[first]:
                 self.records.length[seq] += len(terms) - passages.length[first]
                 passages.length[first], passages.term_sum[first] = len(terms), term_sum
-                changed.append(first)
-                keys.append(posting_keys(terms, np.full(len(terms), first)))
+                changed.append(Run(first, np.array([len(terms)]), terms))
         if changed:
-            self.postings.replace(changed, keys)
+            self.postings.replace(changed)
 
     def _set_states(self, states: NDArray[Any], names: Sequence[str]) -> NDArray[np.int64]:
         seqs = states["seq"].astype(np.int64)
@@ -205,4 +213,5 @@ class BucketIndex:
             self.passages.vector[own] = 0
             self.signs.put(own.start, self.passages.vector[own])
             self.statements.wipe(seq)
+            self._pool = None
             records.stored[seq] = records.current[seq] = False

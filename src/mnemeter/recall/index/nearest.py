@@ -35,6 +35,13 @@ def closest(distances: Array, allowed: Array | None, count: int) -> Array:
     return np.sort(np.argpartition(distances, count)[:count])
 
 
+def run_starts(values: Array) -> Array:
+    """Where each run of equal values starts."""
+    opens = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=opens[1:])
+    return opens.nonzero()[0]
+
+
 def settled(scores: Array) -> Array:
     """Without the last bits, in which matrix products of equal rows can differ, so that ties stay ties."""
     rounded: Array = scores.round(3)

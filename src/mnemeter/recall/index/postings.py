@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,46 +11,83 @@ Keys = NDArray[np.uint64]
 _COUNT_BITS = 4
 _MOST_COUNT = (1 << _COUNT_BITS) - 1
 _TAIL_KEYS = 1 << 15
+_RUNS_JOINED = 16
+_SCANS = 40
+"""Sorting costs as much as some hundred scans, and a process that answers one query needs only a few."""
 
 
-def posting_keys(terms: NDArray[np.uint32], passages: NDArray[np.int64]) -> Keys:
-    """One key for each distinct pair of term and passage."""
-    pairs = terms.astype(np.uint64) << 32 | passages.astype(np.uint64) << _COUNT_BITS
-    distinct, counts = np.unique(pairs, return_counts=True)
-    keys: Keys = distinct | np.minimum(counts, _MOST_COUNT).astype(np.uint64)
-    return keys
+class Run(NamedTuple):
+    """The terms of consecutive passages."""
+
+    first: int
+    lengths: NDArray[Any]
+    terms: NDArray[np.uint32]
+
+    def keys(self, only: int | None = None) -> Keys:
+        """One key for each distinct pair of term and passage."""
+        if only is None:
+            terms, passages = self.terms, np.arange(len(self.lengths)).repeat(self.lengths)
+        elif len(places := (self.terms == only).nonzero()[0]):
+            terms, passages = self.terms[places], self.lengths.cumsum().searchsorted(places, "right")
+        else:
+            return np.zeros(0, np.uint64)
+        pairs = terms.astype(np.uint64) << 32 | (self.first + passages).astype(np.uint64) << _COUNT_BITS
+        distinct, counts = np.unique(pairs, return_counts=True)
+        keys: Keys = distinct | np.minimum(counts, _MOST_COUNT).astype(np.uint64)
+        return keys
 
 
 class Postings:
     def __init__(self) -> None:
+        self._unsorted: list[Run] = []
+        self._scans = 0
         self._main: Keys = np.zeros(0, np.uint64)
         # Recent passages wait here, so that a write does not move the whole index.
         self._tail: Keys = np.zeros(0, np.uint64)
 
-    def extend(self, batches: list[Keys]) -> None:
-        if len(self._tail) + sum(map(len, batches)) <= _TAIL_KEYS:
-            self._tail = np.sort(np.concatenate([self._tail, *batches]), kind="stable")
-            return
-        merging = len(self._main) > 0  # a stable sort merges a few sorted runs in linear time
-        self._main = np.concatenate([self._main, self._tail, *batches])
-        self._tail = np.zeros(0, np.uint64)
-        batches.clear()
-        self._main.sort(kind="stable" if merging else "quicksort")
+    def extend(self, runs: list[Run]) -> None:
+        if len(self._tail) + sum(len(run.terms) for run in runs) <= _TAIL_KEYS:
+            self._tail = np.sort(np.concatenate([self._tail, *map(Run.keys, runs)]), kind="stable")
+        elif self.nbytes:
+            self._merge(runs)
+        else:
+            while joined := runs[:_RUNS_JOINED]:
+                _, lengths, terms = zip(*joined, strict=True)
+                self._unsorted.append(Run(joined[0].first, np.concatenate(lengths), np.concatenate(terms)))
+                del runs[:_RUNS_JOINED]
 
-    def replace(self, passages: list[int], batches: list[Keys]) -> None:
-        """Give these passages other keys. The tail is merged in, as it may hold only the latest passages."""
-        keys = np.concatenate([self._main, self._tail])
-        kept = ~np.isin(keys.astype(np.uint32) >> _COUNT_BITS, passages)
-        self._main = np.sort(np.concatenate([keys[kept], *batches]), kind="stable")
-        self._tail = np.zeros(0, np.uint64)
+    def replace(self, runs: list[Run]) -> None:
+        """Give these passages, one in each run, other terms."""
+        self._merge([])
+        self._main = self._main[
+            ~np.isin(self._main.astype(np.uint32) >> _COUNT_BITS, [r.first for r in runs])
+        ]
+        self._merge(runs)
 
     def lookup(self, term: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The passages that hold a term, in order, and how often each does."""
+        self._scans += 1
+        if self._unsorted and self._scans > _SCANS:
+            self._merge([])
         bounds = np.array([term << 32, term << 32 | 0xFFFFFFFF], np.uint64)
-        runs = [keys[slice(*keys.searchsorted(bounds))] for keys in (self._main, self._tail)]
-        low = np.concatenate(runs).view(np.int64) & 0xFFFFFFFF
+        found = [run.keys(term) for run in self._unsorted]
+        found += (keys[slice(*keys.searchsorted(bounds))] for keys in (self._main, self._tail))
+        low = np.concatenate(found).view(np.int64) & 0xFFFFFFFF
         return low >> _COUNT_BITS, low & _MOST_COUNT
 
     @property
     def nbytes(self) -> int:
-        return self._main.nbytes + self._tail.nbytes
+        """With the unsorted terms as they will be once sorted."""
+        return self._main.nbytes + self._tail.nbytes + sum(2 * run.terms.nbytes for run in self._unsorted)
+
+    def _merge(self, added: list[Run]) -> None:
+        runs, self._unsorted = self._unsorted + added, []
+        end = len(self._main) + len(self._tail)
+        keys = np.empty(end + sum(len(run.terms) for run in runs), np.uint64)
+        np.concatenate([self._main, self._tail], out=keys[:end])
+        while runs:  # each is freed as its keys are made
+            own = runs.pop().keys()
+            keys[end : (end := end + len(own))] = own
+        # A stable sort merges a few sorted runs in linear time.
+        keys[:end].sort(kind="stable" if len(self._main) else "quicksort")
+        self._main, self._tail = keys[:end], np.zeros(0, np.uint64)
