@@ -75,6 +75,7 @@ nav:
       - Measure:
           - evaluation.md
           - own-data.md
+          - tuning.md
           - adapters.md
           - gates.md
           - drift.md

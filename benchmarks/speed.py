@@ -10,6 +10,7 @@ from itertools import count, cycle
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
+from time import perf_counter
 from unittest.mock import patch
 
 import timing
@@ -21,14 +22,43 @@ from mnemeter import Memory
 
 _COLD_STARTS = 5
 _SNAPSHOTS = 5
+_LABELS = 1000
 
 
 def recall(run: Run) -> Iterator[Figure]:
     size = run.options.turns
     with Memory(run.store(size)) as memory:
         latency = latencies(run.queries, {"recall": recalling(memory.scope(user=USER))})["recall"]
-    yield Figure(f"Recall median, {size:,} turns", latency.median, "x encoder", str(latency), at_most=4)
+    yield Figure(f"Recall median, {size:,} turns", latency.median, "x encoder", str(latency), at_most=2.5)
     yield Figure(f"Recall p95, {size:,} turns", latency.p95, "x encoder", at_most=8)
+
+
+def context(run: Run) -> Iterator[Figure]:
+    size = run.options.turns
+    with Memory(run.store(size)) as memory:
+        latency = latencies(run.queries, {"context": memory.scope(user=USER).load_context})["context"]
+    yield Figure(
+        f"`load_context` median, {size:,} turns", latency.median, "x encoder", str(latency), at_most=4
+    )
+
+
+def tuning(run: Run) -> Iterator[Figure]:
+    with TemporaryDirectory(dir=run.options.stores) as scratch:
+        copy = shutil.copyfile(run.store(run.options.turns), Path(scratch, "tuned.db"))
+        with Memory(copy) as memory:
+            view, questions = memory.scope(user=USER), run.corpus.questions(_LABELS)
+            # A habit that the ranker can learn, so that there is a tuned ranker to time.
+            for number, (text, _) in zip(range(_LABELS), cycle(questions)):
+                query = text + "?" * (number // len(questions))
+                view.feedback(query, helpful=[min(view.recall(query), key=lambda hit: len(hit.text)).id])
+            started = perf_counter()
+            result = memory.tune()
+            detail = f"{result.queries:,} queries, {'' if result.adopted else 'not '}adopted"
+            yield Figure(f"`tune` on {_LABELS:,} labels", perf_counter() - started, "s", detail, at_most=60)
+            yield _against_plain(run, "Recall once tuned", view, str, 1.05)
+            memory.tune(reset=True)
+            memory.set_recall_log(1)
+            yield _against_plain(run, "Recall with the log on", view, str, 1.05)
 
 
 def million(run: Run) -> Iterator[Figure]:
@@ -36,8 +66,8 @@ def million(run: Run) -> Iterator[Figure]:
     command = [sys.executable, timing.__file__, str(run.store(size)), USER]
     values, peak = json.loads(subprocess.check_output(command, input=json.dumps(run.queries), text=True))
     latency = Latency(*values)
-    yield Figure(f"Recall median, {size:,} turns", latency.median, "x encoder", str(latency), at_most=15)
-    yield Figure(f"Peak memory, {size:,} turns", peak / 1e9, "GB", "resident, loading included", at_most=1.5)
+    yield Figure(f"Recall median, {size:,} turns", latency.median, "x encoder", str(latency), at_most=5)
+    yield Figure(f"Peak memory, {size:,} turns", peak / 1e9, "GB", "resident, loading included", at_most=1.2)
 
 
 def after_write(run: Run) -> Iterator[Figure]:
@@ -64,13 +94,13 @@ def buckets(run: Run) -> Iterator[Figure]:
     run.methods.append(f"each other bucket holds {OTHER_BUCKET_TURNS} turns and is recalled from in turn")
 
 
-def _against_plain(run: Run, name: str, view: Memory, before: Step) -> Figure:
+def _against_plain(run: Run, name: str, view: Memory, before: Step, at_most: float = 1.5) -> Figure:
     with Memory(run.store(run.options.turns)) as plain:
         searches = {"plain": recalling(plain.scope(user=USER)), "own": recalling(view)}
         found = latencies(run.queries, searches, {"own": before})
     own_ms, plain_ms = found["own"].median_ms, found["plain"].median_ms
     return Figure(
-        name, own_ms / plain_ms, "x plain", f"{own_ms:.2f} ms, plain {plain_ms:.2f} ms", at_most=1.5
+        name, own_ms / plain_ms, "x plain", f"{own_ms:.2f} ms, plain {plain_ms:.2f} ms", at_most=at_most
     )
 
 
@@ -143,6 +173,8 @@ def _cold_seconds(*arguments: str) -> float:
 
 ROWS: Rows = {
     "recall": recall,
+    "context": context,
+    "tuning": tuning,
     "million": million,
     "after-write": after_write,
     "buckets": buckets,

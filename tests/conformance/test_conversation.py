@@ -53,7 +53,7 @@ def test_last_time_is_the_conversation_before_this_one(ada, clock):
     ada.add_messages(history := chat("Hello again.", "Hello!"), thread="c")
     question = "what did we discuss last time?"
     assert [hit.id for hit in ada.recall(question, history=history)] == [turn.id for turn in last]
-    text = ada.load_context(question, thread="c").text
+    text = ada.load_context(question, thread="c", relevant_only=True).text
     assert ("Crete" in text, "garden" in text) == (True, False)
     assert "garden" in ada.recall("what did we say last time about the garden?", history=history)[0].text
 

@@ -238,3 +238,13 @@ def test_maintenance_runs_in_the_background(memory, monkeypatch):
     monkeypatch.setattr(memory, "maintain", lambda: (ran.set(), Memory.maintain(memory))[1])
     with client_of(memory, maintain_every=0.01):
         assert ran.wait(20)
+
+
+def test_prometheus_sums_up_the_log_without_its_text():
+    with Memory(":memory:", embedder="hashing") as memory, serving(create_app(memory)) as url:
+        assert "mnemeter_log" not in httpx.get(f"{url}/metrics", trust_env=False).text
+        memory.set_recall_log(7)
+        memory.scope(user="ada").recall("zebra")
+        text = httpx.get(f"{url}/metrics", trust_env=False).text
+    assert {"mnemeter_log_recalls 1.0", "mnemeter_log_empty_share 1.0"} <= set(text.splitlines())
+    assert "zebra" not in text

@@ -230,3 +230,18 @@ def test_a_key_lists_and_counts_only_the_users_that_it_reaches(tmp_path):
             caller = Gatekeeper(store).admit(f"Bearer {create_key(store, **rights)[1]}")
             assert [user.name for user in caller.view(scope, "users").users()] == names
             assert caller.view(scope, "metrics").metrics(all_users=True).total_records == len(names)
+
+
+@pytest.mark.parametrize("verb", ["tune", "set_recall_log"])
+def test_only_a_key_to_the_whole_tenant_governs_it(memory, verb):
+    for rights in ({"user": "ada"}, {"projects": ["shop"]}, {"max_sensitivity": "low"}, {"write": False}):
+        with pytest.raises(Forbidden):
+            caller(memory, tenant="acme", **rights).view({}, verb)
+    assert caller(memory, tenant="acme", max_sensitivity="hyper").view({}, verb).tune().queries == 0
+
+
+def test_a_users_key_reads_no_other_users_queries(memory):
+    memory.scope(user="bo").feedback("bo's question")
+    memory.scope(user="ada").feedback("ada's question")
+    view = caller(memory, user="ada", max_sensitivity="hyper").view({}, "labels")
+    assert [one.query for one in view.labels(all_users=True)] == ["ada's question"]

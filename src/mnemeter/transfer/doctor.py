@@ -14,6 +14,7 @@ from mnemeter.engine import require_same_embedder
 from mnemeter.model.errors import EmbedderError, StoreError
 from mnemeter.model.record import Result
 from mnemeter.recall.profile import NEEDS_REINDEX
+from mnemeter.recall.ranking import tuned
 from mnemeter.store import integrity
 from mnemeter.store.database import Session
 from mnemeter.store.location import Location, open_database, resolve_location
@@ -22,6 +23,7 @@ from mnemeter.store.passages import (
     predate_statements,
 )
 from mnemeter.store.settings import Settings, read_settings
+from mnemeter.store.tenants import tunings
 from mnemeter.transfer.archive.writer import Progress, unreported
 from mnemeter.write.reindexing import reindex
 
@@ -72,6 +74,8 @@ def diagnose(location: Location = None, embedder: str | None = None) -> Diagnosi
             checks = [_database(session, resolved), _embedder(stored, embedder), *_contents(session, stored)]
             if predate_statements(session, stored.generation):
                 notices.append(Setting("upgrade", NEEDS_REINDEX, "the store"))
+            if not all(tuned.models(tuning, stored.embedder or "") for tuning in tunings(session)):
+                notices.append(Setting("tuning", tuned.SET_ASIDE, "the store"))
     except StoreError as error:
         checks = [Check("database", str(error))]
     return Diagnosis([*_settings(location, embedder, stored), *notices], checks)
@@ -118,7 +122,7 @@ def _settings(location: Location, embedder: str | None, stored: Settings | None)
         yield _first("built with", (f"{stored.embedder}, {stored.dimensions} dimensions", "the store"))
     if stored and stored.next_embedder:
         yield _first("unfinished reindex", (stored.next_embedder, "the store"))
-    for name in (*_URLS, "MNEMETER_CACHE", "MNEMETER_THREADS", *_KEYS):
+    for name in (*_URLS, "MNEMETER_CACHE", "MNEMETER_THREADS", "MNEMETER_RANKER", *_KEYS):
         shown = "set (hidden)" if name in _KEYS and variable(name) else variable(name)
         yield _first(name, (shown, "environment"), ("not set", "default"))
 

@@ -49,8 +49,8 @@ def judge(found: list[Case]) -> tuple[Tuning, correction.Trial | None]:
         now = [correction.measures(case, case.logits) for case in answerable] or [(0.0, 0.0)]
         ndcg, recall = (float(sum(column)) / len(now) for column in zip(*now, strict=True))
         reason = (
-            f"Too few labels: {distinct} different queries name a helpful memory. A test needs {FEWEST}, "
-            f"and about 50 do best; give feedback on {50 - distinct} more."
+            f"Too few labels. A test needs {FEWEST} different queries with a helpful memory, and has "
+            f"{distinct}. About 50 do best; give feedback on {50 - distinct} more."
         )
         same = Tuning(adopted=False, reason=reason, queries=len(answerable), more_labels=50 - distinct)
         return replace(same, before=ndcg, after=ndcg, recall_before=recall, recall_after=recall), None
