@@ -50,7 +50,7 @@ def on_page_markdown(markdown, page, **_):
 
 def command_reference():
     program = get_command(build_app())
-    root = program.context_class(program, info_name="mnemeter", terminal_width=88)
+    root = program.context_class(program, info_name="mnemeter", terminal_width=80)
     for section in SECTIONS:
         yield f"## {section.TITLE}\n"
         for name in section.COMMANDS:

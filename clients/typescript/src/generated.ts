@@ -16,7 +16,7 @@ export abstract class Verbs {
     return this.call("add_messages", args, options);
   }
 
-  /** Change a record's tags and metadata, with no new version. `tags` replaces them all. `metadata` sets the fields that it names, and a null value removes one. */
+  /** Change a record's tags and metadata, with no new version. `tags` replaces them all. `metadata` sets the fields that it names, and a null value removes one. The change is audited, but the old values are not kept. */
   annotate(args: Arguments<Schemas["AnnotateRequest"]>, options?: CallOptions): Promise<Schemas["Record"]> {
     return this.call("annotate", args, options);
   }
@@ -26,7 +26,7 @@ export abstract class Verbs {
     return this.call("audit", args, options);
   }
 
-  /** Save an event, tool output, observation or working state with what it names, all or none. */
+  /** Save an event, tool output, observation or working state with what it names, all or none. The `content` of a `tool_output` has `tool` or `tool_name`, `args`, `result` and `depends_on`, or `calls`, a list of those with an `id` each. A `working_state` takes text or its payload's fields, and needs a thread. Any other kind takes text or JSON. `outcome` in the content sets an episode's outcome. Without a `summary`, a tool's whole result is the text, and so can be searched. Content and payload may each be 1 MiB of JSON. These keys draw edges, each with an inverse: - A name under `subject`, `project`, `file`, `tool`, `tool_name` or a key with the word `entity`:   `mentions_entity` and `mentioned_in`. - A record's id under `id` or a key with `ref` or `record_id`, in `content` or `context`:   `references_record` and `referenced_by`. Keys other than plain `id` and `ref` may also give an   earlier episode's `ref`. - `subject`, `predicate` and `object`, at the top or under `fact`, in an `observation` or with   `propose_fact`: `derived_semantic` and `derived_from`. The fact's subject gets `subject_entity`   and `fact_subject_of`, and an object that names an entity `object_entity` and `fact_object_of`. */
   capture(args: Arguments<Schemas["CaptureRequest"]>, options?: CallOptions): Promise<Schemas["Capture"]> {
     return this.call("capture", args, options);
   }
@@ -36,7 +36,7 @@ export abstract class Verbs {
     return this.call("consolidate", args, options);
   }
 
-  /** Mark a record as disputed, optionally `by` another. It stays current. */
+  /** Mark a record as disputed, optionally `by` another. It stays current. The edge is `contested_by`, and the audit action `revise`. */
   contest(args: Arguments<Schemas["ContestRequest"]>, options?: CallOptions): Promise<Schemas["Record"]> {
     return this.call("contest", args, options);
   }
@@ -51,17 +51,17 @@ export abstract class Verbs {
     return this.call("entity", args, options);
   }
 
-  /** Erase a record, its revisions, what derives only from it and, with `sources`, its turns. A list of ids is erased all or none, and the file is scrubbed once. */
+  /** Erase a record, its revisions, what derives only from it and, with `sources`, its turns. A list of up to 10,000 ids is erased all or none, and the file is scrubbed once. */
   erase(args: Arguments<Schemas["EraseRequest"]>, options?: CallOptions): Promise<number> {
     return this.call("erase", args, options);
   }
 
-  /** Erase this view's project, or its whole bucket if it has none, or one thread of that. */
+  /** Erase this view's project, or its whole bucket if it has none, or one thread of that. An unscoped view refuses. A tenant's view covers that tenant's default bucket, not its users. */
   eraseAll(args?: Arguments<Schemas["EraseAllRequest"]>, options?: CallOptions): Promise<number> {
     return this.call("erase_all", args, options);
   }
 
-  /** Erase a user of this view's tenant, across their agents and projects. */
+  /** Erase a user of this view's tenant, across their agents and projects. A view narrowed by agent, project or sensitivity refuses. */
   eraseUser(args: Arguments<Schemas["EraseUserRequest"]>, options?: CallOptions): Promise<number> {
     return this.call("erase_user", args, options);
   }
@@ -81,7 +81,7 @@ export abstract class Verbs {
     return this.call("feedback", args, options);
   }
 
-  /** Add a variant of a record. Both stay current. */
+  /** Add a variant of a record. Both stay current. The variant has no key, and a `forked_from` edge. A working state cannot be forked. */
   fork(args: Arguments<Schemas["ForkRequest"]>, options?: CallOptions): Promise<Schemas["Record"]> {
     return this.call("fork", args, options);
   }
@@ -126,7 +126,7 @@ export abstract class Verbs {
     return this.call("mark_outdated", args, options);
   }
 
-  /** Replace several records of one type with one. */
+  /** Replace several records of one type with one. It takes the highest sensitivity, the project if any has one, and all tags, metadata, evidence and pins; the first id supplies the rest. It gets a `merged_from` edge to each. Records with different keys cannot be merged. */
   merge(args: Arguments<Schemas["MergeRequest"]>, options?: CallOptions): Promise<Schemas["Record"]> {
     return this.call("merge", args, options);
   }
@@ -177,7 +177,7 @@ export abstract class Verbs {
     return this.call("recall", args, options);
   }
 
-  /** The best matches, or for an empty query the most salient records, with their neighbours. */
+  /** The best matches, or for an empty query the most salient records, with their neighbours. `roots`, `nodes` and `edges` are upper limits; roots count as nodes. `hops=0` gives only roots. */
   recallGraph(args: Arguments<Schemas["RecallGraphRequest"]>, options?: CallOptions): Promise<Schemas["Graph"]> {
     return this.call("recall_graph", args, options);
   }
@@ -192,7 +192,7 @@ export abstract class Verbs {
     return this.call("recall_report", args, options);
   }
 
-  /** Say how an episode, or one run of a skill or plan, ended: success, failure or partial. */
+  /** Say how an episode, or one run of a skill or plan, ended: success, failure or partial. `latency_ms` is for skills and plans, and its mean covers only the timed runs. */
   recordOutcome(args: Arguments<Schemas["RecordOutcomeRequest"]>, options?: CallOptions): Promise<Schemas["Record"]> {
     return this.call("record_outcome", args, options);
   }
@@ -212,7 +212,7 @@ export abstract class Verbs {
     return this.call("relations", args, options);
   }
 
-  /** Save a memory. A new value for a `key` supersedes the old; an exact repeat is reused. */
+  /** Save a memory. A new value for a `key` supersedes the old; an exact repeat is reused. A repeat has the text, scope, type, key, sensitivity and, if given, `at` of a current record. Its tags, metadata, pin, expiry, evidence and payload fields are added to that record. With another thread, another validity or a contradicting payload, it is a new record. `evidence` is the ids of the records that it came from, none more sensitive or in another bucket or project. `provenance` is outside sources, each with a `kind` (event, artifact, tool_call, observation or outcome), `ref`, `timestamp`, `hash` and `created_by`. It is recalled only between `valid_from` and `valid_until`. */
   remember(args: Arguments<Schemas["RememberRequest"]>, options?: CallOptions): Promise<Schemas["Record"]> {
     return this.call("remember", args, options);
   }
@@ -227,12 +227,12 @@ export abstract class Verbs {
     return this.call("repositories", args, options);
   }
 
-  /** Withdraw a record with no replacement. Its history stays. */
+  /** Withdraw a record with no replacement. Its history stays. The audit action is `delete`. */
   retract(args: Arguments<Schemas["RetractRequest"]>, options?: CallOptions): Promise<Schemas["Record"]> {
     return this.call("retract", args, options);
   }
 
-  /** The `k` passages that best answer the query. Several may come from one document. */
+  /** The `k` passages that best answer the query. Several may come from one document. A hit's record holds only the passage, with `name` and `start` in its metadata. */
   searchDocuments(args: Arguments<Schemas["SearchDocumentsRequest"]> & { compact?: false }, options?: CallOptions): Promise<Array<Schemas["Hit"]>>;
   searchDocuments(args: Arguments<Schemas["SearchDocumentsRequest"]> & { compact: true }, options?: CallOptions): Promise<Array<Schemas["CompactHit"]>>;
   searchDocuments(args: Arguments<Schemas["SearchDocumentsRequest"]>, options?: CallOptions): Promise<Array<Schemas["Hit"]> | Array<Schemas["CompactHit"]>>;
@@ -265,7 +265,7 @@ export abstract class Verbs {
     return this.call("set_repository", args, options);
   }
 
-  /** Replace a record with a new version, which inherits the fields left out. */
+  /** Replace a record with a new version, which inherits the fields left out. The new record gets a `supersedes` edge to the old, whose audit action is `revise`. */
   supersede(args: Arguments<Schemas["SupersedeRequest"]>, options?: CallOptions): Promise<Schemas["Record"]> {
     return this.call("supersede", args, options);
   }

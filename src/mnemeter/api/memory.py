@@ -72,7 +72,17 @@ class Scoped:
 
 
 class Memory(Scoped, Writing, Reading, Revising, Salience, Learning, Extracting, Graph, Prompting, Improving):
-    """A store of memories, here or on a server, or a scoped view of one. Safe to share between threads."""
+    """A store of memories, here or on a server, or a scoped view of one. Safe to share between threads.
+
+    - `location` is a SQLite file, a `postgresql://` URL or a server's address. The default is
+      `MNEMETER_DB`, then a file in your data folder.
+    - `api_key` is for a server, and `encryption_key` for an encrypted SQLite file.
+    - `embedder` is a name or an object. The default is `MNEMETER_EMBEDDER`, then the store's own.
+    - `extractor` is a language model for `extract`. The default is `MNEMETER_EXTRACTOR`.
+    - `clock` is a function that returns an aware `datetime`.
+    - `count_recalls=False` keeps recalls out of the metrics and the log.
+    - `mask_credentials=False` stores credentials as they are.
+    """
 
     _client: Client | None = None
 

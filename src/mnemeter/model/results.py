@@ -143,19 +143,33 @@ class Accessed(Result):
 class Metrics(Result):
     collected_at: datetime
     total_records: int
+    """Retired ones included. A ratio with nothing to divide by is 0."""
     records_by_type: dict[str, int] = field(hash=False)
     avg_salience: float
+    """At this moment; a retired record has 0."""
     avg_confidence: float
     salience_distribution: dict[str, int] = field(hash=False)
+    """Counts in five bands, `0.0-0.2` to `0.8-1.0`; a band includes its lower end."""
     active_records: int
+    """Records with salience above 0."""
     pinned_records: int
+    """Current records that are pinned."""
     total_audit_entries: int
+    """Counting each record's creation. Decay adds none."""
     memory_growth_rate: float
+    """The share of records written in the last 24 hours."""
     retrieval_usefulness: float
+    """The share of audit entries that are `reinforce`, consolidation's included. It measures no retrieval."""
     competence_success_rate: float
+    """The unweighted mean `success_rate` of the skills that have `performance`."""
     plan_reuse_frequency: float
+    """The mean `execution_count` of the plans that have `metrics`."""
     revision_rate: float
+    """The share of audit entries that supersede, fork, merge or contest. Retracting does not count."""
     # The rest is usage, and says nothing of quality.
     tokens_stored: int
+    """Characters of text ÷ 4, rounded up. An estimate of size, not a saving."""
     total_recalls: int
+    """Made in this bucket, through views whose project and sensitivity this view covers."""
     most_accessed: tuple[Accessed, ...]
+    """The ten current records with most `reinforce` calls, not counting consolidation's."""

@@ -20,7 +20,10 @@ class Learning(Verbs):
     def record_outcome(
         self, id: str, outcome: Outcome | str, *, latency_ms: float | None = None, reason: str | None = None
     ) -> Record:
-        """Say how an episode, or one run of a skill or plan, ended: success, failure or partial."""
+        """Say how an episode, or one run of a skill or plan, ended: success, failure or partial.
+
+        `latency_ms` is for skills and plans, and its mean covers only the timed runs.
+        """
         return outcomes.record_outcome(
             self._engine, self._view, id, outcome, latency_ms=latency_ms, reason=reason
         )

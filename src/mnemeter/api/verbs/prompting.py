@@ -59,7 +59,10 @@ class Projects(Verbs):
 
     @reads
     def search_documents(self, query: str, *, k: int = 5) -> list[Hit]:
-        """The `k` passages that best answer the query. Several may come from one document."""
+        """The `k` passages that best answer the query. Several may come from one document.
+
+        A hit's record holds only the passage, with `name` and `start` in its metadata.
+        """
         return shelf.search(self._engine, self._indexes, self._view, query, k)
 
 

@@ -56,7 +56,10 @@ class Graph(Verbs):
         min_salience: float | None = None,
         redacted: bool = False,
     ) -> results.Graph:
-        """The best matches, or for an empty query the most salient records, with their neighbours."""
+        """The best matches, or for an empty query the most salient records, with their neighbours.
+
+        `roots`, `nodes` and `edges` are upper limits; roots count as nodes. `hops=0` gives only roots.
+        """
         filters = Filters.parse(types=types)
         stubs = (
             partial(listing.stub_hits, self._engine, self._view, filters)

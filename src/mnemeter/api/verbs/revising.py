@@ -40,7 +40,10 @@ class Revising(Verbs):
         valid_until: datetime | None = None,
         decay: Decay | None = None,
     ) -> Record:
-        """Replace a record with a new version, which inherits the fields left out."""
+        """Replace a record with a new version, which inherits the fields left out.
+
+        The new record gets a `supersedes` edge to the old, whose audit action is `revise`.
+        """
         return self._revise(revision.supersede_row, [id], locals())
 
     @writes
@@ -66,7 +69,10 @@ class Revising(Verbs):
         valid_until: datetime | None = None,
         decay: Decay | None = None,
     ) -> Record:
-        """Add a variant of a record. Both stay current."""
+        """Add a variant of a record. Both stay current.
+
+        The variant has no key, and a `forked_from` edge. A working state cannot be forked.
+        """
         return self._revise(revision.fork_row, [id], locals())
 
     @writes
@@ -92,7 +98,12 @@ class Revising(Verbs):
         valid_until: datetime | None = None,
         decay: Decay | None = None,
     ) -> Record:
-        """Replace several records of one type with one."""
+        """Replace several records of one type with one.
+
+        It takes the highest sensitivity, the project if any has one, and all tags, metadata, evidence and
+        pins; the first id supplies the rest. It gets a `merged_from` edge to each. Records with different
+        keys cannot be merged.
+        """
         return self._revise(revision.merge_row, ids, locals())
 
     @writes
@@ -110,6 +121,8 @@ class Revising(Verbs):
         """Change a record's tags and metadata, with no new version.
 
         `tags` replaces them all. `metadata` sets the fields that it names, and a null value removes one.
+
+        The change is audited, but the old values are not kept.
         """
         change = Change.parse(self._engine.now(), None, reason, actor)
         return annotating.annotate(
@@ -133,7 +146,10 @@ class Revising(Verbs):
         at: datetime | None = None,
         actor: str | None = None,
     ) -> Record:
-        """Mark a record as disputed, optionally `by` another. It stays current."""
+        """Mark a record as disputed, optionally `by` another. It stays current.
+
+        The edge is `contested_by`, and the audit action `revise`.
+        """
         change = Change.parse(self._engine.now(), at, reason, actor)
         return revision.contest(self._engine, self._view, id, by, change)
 
@@ -155,7 +171,10 @@ class Revising(Verbs):
     def retract(
         self, id: str, *, reason: str | None = None, at: datetime | None = None, actor: str | None = None
     ) -> Record:
-        """Withdraw a record with no replacement. Its history stays."""
+        """Withdraw a record with no replacement. Its history stays.
+
+        The audit action is `delete`.
+        """
         change = Change.parse(self._engine.now(), at, reason, actor)
         return revision.retract(self._engine, self._view, id, change)
 
@@ -163,18 +182,24 @@ class Revising(Verbs):
     def erase(self, id: str | Sequence[str], *, sources: bool = False) -> int:
         """Erase a record, its revisions, what derives only from it and, with `sources`, its turns.
 
-        A list of ids is erased all or none, and the file is scrubbed once.
+        A list of up to 10,000 ids is erased all or none, and the file is scrubbed once.
         """
         return erasure.erase(self._engine, self._view, id, sources=sources)
 
     @writes
     def erase_all(self, *, thread: str | None = None) -> int:
-        """Erase this view's project, or its whole bucket if it has none, or one thread of that."""
+        """Erase this view's project, or its whole bucket if it has none, or one thread of that.
+
+        An unscoped view refuses. A tenant's view covers that tenant's default bucket, not its users.
+        """
         return erasure.erase_all(self._engine, self._view, thread=thread)
 
     @writes_across_scopes
     def erase_user(self, user: str) -> int:
-        """Erase a user of this view's tenant, across their agents and projects."""
+        """Erase a user of this view's tenant, across their agents and projects.
+
+        A view narrowed by agent, project or sensitivity refuses.
+        """
         return erasure.erase_user(self._engine, self._view, user)
 
     def _revise(self, step: revision.Step, ids: Sequence[str], arguments: Mapping[str, Any]) -> Record:
