@@ -40,7 +40,7 @@ class Recipe:
     steps: int = 900
     batch: int = 32
     rate: float = 0.01
-    decay: float = 0.012
+    decay: float = 0.025
     dropout: float = 0.15
 
 

@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from math import prod
 from pathlib import Path, PurePath
 from urllib.parse import quote
 from weakref import WeakValueDictionary
@@ -79,10 +80,8 @@ class SqlitePool:
             for setting in _SETTINGS:
                 connection.execute(f"PRAGMA {setting}")
             # Mapped pages spare a copy, but count as the process's memory, and Windows cannot shrink them.
-            (pages,), (page_size,) = (
-                connection.execute(f"PRAGMA page_{n}").fetchone() for n in ("count", "size")
-            )
-            if os.name == "posix" and _MAPPED_BYTES // 64 < pages * page_size < _MAPPED_BYTES:
+            size = prod(int(connection.execute(f"PRAGMA page_{n}").fetchone()[0]) for n in ("count", "size"))
+            if os.name == "posix" and _MAPPED_BYTES // 64 < size < _MAPPED_BYTES:
                 connection.execute(f"PRAGMA mmap_size = {_MAPPED_BYTES}")
             # The settings waited for any `rekey`. A write to the file that it replaced would be lost.
             if self._identity() != identity:
