@@ -11,7 +11,7 @@ from itertools import count
 import pytest
 from platformdirs import user_data_path
 
-from mnemeter import Memory
+from mnemeter import InvalidInput, Memory
 from mnemeter.coding_agents import recording
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -62,7 +62,7 @@ class Session:
         self.stop(reply)
 
     def stored(self):
-        listed = self.shell.json("list", "--all-projects", "--thread", self.id)["items"]
+        listed = self.shell.json("list", "--all-projects", "--thread", self.id, "--latest-first")["items"]
         return [record["text"] for record in reversed(listed)]
 
 
@@ -143,9 +143,34 @@ def test_each_turn_is_stored_once_however_the_transcript_lags(session):
 def test_with_no_transcript_the_events_suffice(new):
     session = new()
     for _ in range(2):
-        session.ask("Again?")
+        session.context("UserPromptSubmit", prompt="Again?", transcript_path=None)
         session.stop("Yes.", transcript_path=None)
     assert session.stored() == ["Again?", "Yes."] * 2
+
+
+def test_a_transcript_that_never_comes_costs_only_the_first_prompt(new):
+    session = new()
+    for prompt in ("One?", "Two?"):
+        session.ask(prompt)
+        session.stop("Yes.")
+    assert session.stored() == ["Yes.", "Two?", "Yes."]
+
+
+def test_a_bookmark_never_holds_what_was_said(session, monkeypatch):
+    def refuse(self, messages, **options):
+        raise InvalidInput(f"Cannot take {messages}")
+
+    def bookmark():
+        [path] = user_data_path("mnemeter", False).glob("hooks/*")
+        return path.read_text()
+
+    session.ask("Where is the quince?")
+    assert "quince" not in bookmark()
+    session.write(user="Where is the quince?")
+    monkeypatch.setattr(Memory, "add_messages", refuse)
+    session.stop("The quince is here.")
+    assert "could not store" in bookmark()
+    assert "quince" not in bookmark()
 
 
 def test_secrets_private_text_and_our_own_context_are_kept_nowhere(session, tmp_path):
@@ -237,6 +262,7 @@ def test_a_locked_store_holds_nobody_up(new, tmp_path):
         writer.execute("BEGIN IMMEDIATE")
         assert "Friday" in run(session.event("UserPromptSubmit", prompt="When do the crates come?")).stdout
         assert "no answer" in run(session.event("Stop", last_assistant_message="On Friday.")).stderr
+    session.write(user="When do the crates come?")
     session.stop("On Friday.")
     with Memory(tmp_path / "agent.db") as memory:
         assert len(memory.scope(project="orchard").list(thread=session.id)) == 2

@@ -19,6 +19,7 @@ def test_watch_label_and_tune(shell):
     shell("feedback", "refunds", "--helpful", id, "--user", "ada")
     report = shell("report").stdout
     assert "2 recalls" in report
+    assert shell("report", "--all-users").stdout == report
     assert "0.00  [bo] bees" in report
     assert [one["query"] for one in shell.json("recall-log", "--all-users")["items"]] == ["bees", "refunds"]
     assert "1 helpful" in shell("labels", "--user", "ada").stdout
@@ -29,6 +30,18 @@ def test_watch_label_and_tune(shell):
     shell("set-recall-log", "30", "--db", "copy.db")
     for command in ("recall-log", "labels"):
         assert shell.json(command, "--all-users", "--db", "copy.db") == shell.json(command, "--all-users")
+
+
+def test_tune_says_which_labels_it_left_out(shell):
+    id = shell("remember", "Refunds need approval.").stdout.strip()
+    shell("feedback", "refunds", "--helpful", id)
+    assert "left out" not in shell("tune").stdout
+    shell("feedback", "refunds", "--helpful", id)
+    shell("feedback", "bees")
+    shell("feedback", "approval", "--unhelpful", id)
+    said = shell("tune").stdout
+    assert "1 repeating a query" in said
+    assert "2 naming no helpful memory" in said
 
 
 @pytest.mark.slow

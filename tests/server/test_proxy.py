@@ -71,6 +71,21 @@ def test_only_the_context_is_added_and_a_retry_stores_nothing(client, upstream, 
     assert texts(ada) == ["Hello", "Noted."]
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"safety_identifier": "ada"},
+        {"safety_identifier": "ada", "user": ""},
+        {"safety_identifier": "bo", "user": "ada"},
+    ],
+)
+def test_safety_identifier_names_the_user_if_user_does_not(client, upstream, ada, fields):
+    ask(client, **fields)
+    assert "vegan" in str(upstream.sent)
+    assert upstream.sent["safety_identifier"] == fields["safety_identifier"]
+    assert texts(ada) == ["Hello", "Noted."]
+
+
 def test_a_sliding_window_and_a_regenerated_answer_add_only_what_is_new(client, upstream, ada):
     ask(client, user="ada")
     window = [{"role": "assistant", "content": "Noted."}, {"role": "user", "content": "More"}]
@@ -103,6 +118,8 @@ def test_keys_fix_the_scope_and_never_go_upstream(client, upstream, memory, ada)
         ask(client)
     with pytest.raises(openai.PermissionDeniedError, match="does not cover that user"):
         ask(client, key=key, user="bo")
+    with pytest.raises(openai.PermissionDeniedError, match="does not cover that user"):
+        ask(client, key=key, safety_identifier="bo")
     assert upstream.requests == []
     ask(client, key=reader)
     assert "vegan" in str(upstream.sent)

@@ -18,15 +18,18 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 @dataclass(slots=True)
 class Bookmark:
-    """Without it the transcript is read from its start, and the store knows the turns by their ids."""
+    """Without it the transcript is read from its start, and the store knows the turns by their ids.
+
+    Neither erasure nor encryption reaches it, so it must hold no text of the conversation.
+    """
 
     name: str
     offset: int = 0
     """How far the transcript is stored, in bytes."""
     tail: str = ""
     """A digest of the bytes before that, by which a rewritten file shows."""
-    prompts: list[str] = field(default_factory=list)
-    """Typed and not yet stored, with credentials masked."""
+    awaited: list[str] = field(default_factory=list)
+    """Digests of the prompts that the transcript has yet to reach."""
     ahead: list[str] = field(default_factory=list)
     """Digests of the turns that were stored before the transcript had them."""
     last: str = ""

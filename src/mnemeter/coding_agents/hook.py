@@ -59,8 +59,6 @@ def context_for(event: Event, bookmark: Bookmark, opener: Opener) -> str:
         drop_old_bookmarks()
         if event.fields.get("source") in ("compact", "clear"):
             bookmark.compacted_at = time.time()
-    elif prompt:
-        recording.note_prompt(bookmark, prompt)
     bookmark.save()
     if event.name == PROMPT and not prompt:
         return ""
@@ -97,7 +95,11 @@ def save_turns(
                     batch, size = [], 0
 
         path = as_text(event.fields.get("transcript_path"))
-        # After a failure, the last message is the error's text.
-        reply = event.fields.get("last_assistant_message") if event.name == "Stop" else None
         transcript = Path(path).expanduser() if path else None
-        recording.record(bookmark, transcript, recording.spoken("assistant", reply), store)
+        if event.name == PROMPT:
+            prompt = recording.spoken("user", event.fields.get("prompt"))
+            recording.note_prompt(bookmark, transcript, prompt, store)
+        else:
+            # After a failure, the last message is the error's text.
+            reply = event.fields.get("last_assistant_message") if event.name == "Stop" else None
+            recording.record(bookmark, transcript, recording.spoken("assistant", reply), store)

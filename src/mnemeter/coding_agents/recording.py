@@ -25,10 +25,18 @@ def spoken(role: str, text: object) -> str:
     return str(said[0]["content"]) if said else ""
 
 
-def note_prompt(bookmark: Bookmark, prompt: str) -> None:
-    """Keeping it for the next Stop spares the user the wait for a write."""
-    if not _SLASH_COMMAND.match(prompt):
-        bookmark.prompts = [*bookmark.prompts, storable(_masked(prompt))][-_MOST_WAITING:]
+def note_prompt(
+    bookmark: Bookmark, transcript: Path | None, prompt: str, store: Callable[[list[Json]], None]
+) -> None:
+    """Leaving it to the transcript, if there is one, spares the user the wait for a write."""
+    if not prompt or _SLASH_COMMAND.match(prompt):
+        return
+    # Before the first reply, the file may be yet to come.
+    if transcript and (transcript.is_file() or not bookmark.last):
+        bookmark.awaited = [*bookmark.awaited, _digest("user", prompt)][-_MOST_WAITING:]
+        bookmark.save()
+    else:
+        _store_ahead(bookmark, "user", prompt, store)
 
 
 def record(
@@ -36,7 +44,8 @@ def record(
 ) -> None:
     """The bookmark is saved after each stretch, so a hook that is cut off loses nothing."""
     ending = ""
-    for lines in _new_lines(transcript, bookmark) if transcript and transcript.is_file() else ():
+    written = transcript if transcript and transcript.is_file() else None
+    for lines in _new_lines(written, bookmark) if written else ():
         said = [one for one in claude_code.messages(lines) or codex.messages(lines) if _is_new(bookmark, one)]
         if said:
             store(said)
@@ -44,18 +53,20 @@ def record(
             ending = said[-1]["content"] if said[-1]["role"] == "assistant" else ""
             _cross_off(bookmark, [one["content"] for one in said if one["role"] == "user"])
         bookmark.save()
-    late = [("user", prompt) for prompt in bookmark.prompts]
+    if written and bookmark.awaited:
+        return  # the next save finds the reply in the transcript, after its prompt
     # A reply in several parts is several lines of the transcript.
     known = bookmark.last == _digest("assistant", reply) or (ending and reply.endswith(ending))
-    if reply and (late or not known):
-        late.append(("assistant", reply))
-    if late:
-        digests = [_digest(role, text) for role, text in late]
-        ids = [f"{digest}-{turn}" for turn, digest in enumerate(digests, bookmark.turns)]
-        store([{"role": role, "content": text, "id": id} for (role, text), id in zip(late, ids, strict=True)])
-        bookmark.prompts, bookmark.last, bookmark.turns = [], digests[-1], bookmark.turns + len(late)
-        bookmark.ahead = [*bookmark.ahead, *digests][-_MOST_WAITING:]
-        bookmark.save()
+    if reply and not known:
+        _store_ahead(bookmark, "assistant", reply, store)
+
+
+def _store_ahead(bookmark: Bookmark, role: str, text: str, store: Callable[[list[Json]], None]) -> None:
+    digest = _digest(role, text)
+    store([{"role": role, "content": storable(text), "id": f"{digest}-{bookmark.turns}"}])
+    bookmark.awaited, bookmark.last, bookmark.turns = [], digest, bookmark.turns + 1
+    bookmark.ahead = [*bookmark.ahead, digest][-_MOST_WAITING:]
+    bookmark.save()
 
 
 def _is_new(bookmark: Bookmark, message: Json) -> bool:
@@ -67,9 +78,9 @@ def _is_new(bookmark: Bookmark, message: Json) -> bool:
 
 def _cross_off(bookmark: Bookmark, typed: list[str]) -> None:
     """The waiting prompts that the transcript has reached. It may spell one otherwise, or lack one."""
-    stored = {_digest("user", text) for text in typed[-_MOST_WAITING:]} if bookmark.prompts else set()
-    reached = [count for count, text in enumerate(bookmark.prompts, 1) if _digest("user", text) in stored]
-    del bookmark.prompts[: max(reached, default=len(typed))]
+    stored = {_digest("user", text) for text in typed[-_MOST_WAITING:]} if bookmark.awaited else set()
+    reached = [count for count, digest in enumerate(bookmark.awaited, 1) if digest in stored]
+    del bookmark.awaited[: max(reached, default=len(typed))]
 
 
 def _new_lines(transcript: Path, bookmark: Bookmark) -> Iterator[list[Any]]:
@@ -99,8 +110,4 @@ def _tail(file: BinaryIO, offset: int) -> str:
 
 
 def _digest(role: str, text: str) -> str:
-    return blake2b(ascii((role, _masked(text).split())).encode(), digest_size=12).hexdigest()
-
-
-def _masked(text: str) -> str:
-    return mask(text)[0]
+    return blake2b(ascii((role, mask(text)[0].split())).encode(), digest_size=12).hexdigest()

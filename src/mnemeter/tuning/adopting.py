@@ -1,4 +1,4 @@
-"""`tune`: fit on a tenant's labels, and keep the result only if it is shown to be better."""
+"""`tune`: fit on a tenant's labels, and keep the result only if it ranks clearly better."""
 
 from __future__ import annotations
 
@@ -27,11 +27,16 @@ def tune(engine: Engine, indexes: IndexCache, view: View, *, reset: object) -> T
         _keep(engine, view, None)
         return Tuning(adopted=False, reason="The shipped ranker is in use again. The labels are kept.")
     embedder = engine.encoder().name
-    found = list(cases(engine, indexes, view.tenant))
+    found, left_out = cases(engine, indexes, view.tenant)
     # A few queries may be in another language, and so be ranked by another set of weights.
     commonest = [kind for kind, _ in Counter(case.kind for case in found if case.wanted).most_common(1)]
+    left_out["whose query was taken for another language than the rest"] = sum(
+        1 for case in found if case.wanted and case.kind not in commonest
+    )
     found = [case for case in found if case.kind in commonest]
     result, trial = judge(found)
+    if causes := "; ".join(f"{count:,} {cause}" for cause, count in left_out.items() if count):
+        result = replace(result, reason=f"Labels left out of the test: {causes}. {result.reason}")
     if trial and result.adopted:
         calibration = correction.calibrated(model_for(commonest[0]).calibration, found, trial.logits)
         _keep(engine, view, tuned.stored(embedder, commonest[0], correction.fit(found), calibration))
@@ -60,7 +65,7 @@ def judge(found: list[Case]) -> tuple[Tuning, correction.Trial | None]:
     adopted = better and trial.p_value <= correction.LEVEL
     more = trial.more_labels if better and not adopted else None
     if adopted:
-        verdict = "The gain is shown, and the tuned ranker is in use."
+        verdict = "The gain is unlikely to be chance, so the tuned ranker is now in use."
     elif more:
         verdict = f"The gain could be chance; about {more:,} more labels would settle it."
     else:
@@ -69,8 +74,9 @@ def judge(found: list[Case]) -> tuple[Tuning, correction.Trial | None]:
         )
     result = Tuning(
         adopted=adopted,
-        reason=f"On {len(answerable):,} queries, each left out of its fit, nDCG@10 goes from {before:.3f} to "
-        f"{after:.3f} and recall@10 from {recall_before:.3f} to {recall_after:.3f}. {verdict}",
+        reason=f"On {len(answerable):,} queries, each tested without learning from it, ranking quality "
+        f"(nDCG@10) goes from {before:.3f} to {after:.3f}, and the share of helpful memories in the first "
+        f"ten from {recall_before:.3f} to {recall_after:.3f}. {verdict}",
         queries=len(answerable),
         before=before,
         after=after,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -25,16 +25,26 @@ MOST_LABELS = 2000
 _MOST_TURNS_AFTER = 20
 
 
-def cases(engine: Engine, indexes: IndexCache, tenant: str) -> Iterator[Case]:
-    for (view, query), (at, verdicts) in _merged(engine, tenant).items():
+def cases(engine: Engine, indexes: IndexCache, tenant: str) -> tuple[list[Case], Counter[str]]:
+    """Also how many labels say nothing of what should come first, by cause."""
+    found: list[Case] = []
+    left_out = Counter[str]()
+    for (view, query), (at, verdicts) in _merged(engine, tenant, left_out).items():
         request = read_request(engine, view, query, [{"role": "user", "content": query}], at=at)
         read = partial(_case, request, verdicts)
-        yield from filter(
-            None, in_each_bucket(engine, indexes, view, Filters(as_of=at), at, request.history, read)
-        )
+        asked = in_each_bucket(engine, indexes, view, Filters(as_of=at), at, request.history, read)
+        usable = list(filter(None, asked))
+        found += usable
+        if not any(verdicts.values()):
+            left_out["naming no helpful memory"] += 1
+        elif not usable:
+            left_out["whose helpful memory could not be found when the query was asked again"] += 1
+    return found, left_out
 
 
-def _merged(engine: Engine, tenant: str) -> dict[tuple[View, str], tuple[int, dict[str, float]]]:
+def _merged(
+    engine: Engine, tenant: str, left_out: Counter[str]
+) -> dict[tuple[View, str], tuple[int, dict[str, float]]]:
     """The labels of one query count as one, and the later word on a memory wins."""
     everything = queries.seen_by(View(tenant, all_projects=True), all_users=True)
     with engine.database.read() as session:
@@ -44,6 +54,7 @@ def _merged(engine: Engine, tenant: str) -> dict[tuple[View, str], tuple[int, di
     # By bucket, so that each index is loaded once.
     for name, label in sorted(labels, key=lambda pair: (pair[0], pair[1].at, pair[1].entry)):
         view = View(*name, label.project, bool(label.all_projects), max_level=label.sensitivity)
+        before = len(merged)
         if not label.ids:
             merged[view, label.query] = label.at, {}
         for id, good in zip(label.ids, label.scores, strict=True):
@@ -52,6 +63,10 @@ def _merged(engine: Engine, tenant: str) -> dict[tuple[View, str], tuple[int, di
                 own = (user, agent) == name[1:] and view.sees(project, 0)
                 key = view if own else replace(view, user=user, agent=agent, project=project), label.query
                 merged[key] = label.at, merged.get(key, (0, {}))[1] | {id: good}
+        if label.ids and not any(id in homes for id in label.ids):
+            left_out["whose memories are erased"] += 1
+        elif len(merged) == before:
+            left_out["repeating a query, and merged with its other labels"] += 1
     return merged
 
 

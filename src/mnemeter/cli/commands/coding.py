@@ -116,6 +116,7 @@ def hook(shared: Shared) -> None:
 
     Stop, SessionEnd, PreCompact and StopFailure store the new turns, with the session's id as their thread.
     A turn that could not be stored is reported at the next prompt, and tried again after it.
+    If the client keeps no transcript, each prompt is stored as it comes, with no second try.
 
     The project is that of CLAUDE_PROJECT_DIR, or else of the event's cwd. The hook gives up after 8 seconds
     on a prompt, and otherwise after 20 without progress.
@@ -141,13 +142,18 @@ def hook(shared: Shared) -> None:
     def keep_for_next_prompt(error: BaseException) -> None:
         """Clients take any output after a turn amiss."""
         saved = Bookmark.load(*conversation)
-        saved.failure = f"mnemeter could not store the last turn, and will try again: {_cause(error)}"
-        note(saved.failure)
+        failed = "mnemeter could not store the last turn"
+        note(f"{failed}: {_cause(error)}")
+        # The cause may quote the turn, which a bookmark must not hold.
+        saved.failure = f"{failed} ({type(error).__name__}). Try `mnemeter doctor`."
         saved.save()
 
-    if event.name in SAVING:
-        with _watched(_OTHER_PATIENCE, keep_for_next_prompt) as progressed:
+    def save(patience: float) -> None:
+        with _watched(patience, keep_for_next_prompt) as progressed:
             save_turns(event, bookmark, lambda: shared.open(create=True, folder=event.folder), progressed)
+
+    if event.name in SAVING:
+        save(_OTHER_PATIENCE)
     elif event.name in (START, PROMPT):
         answer: dict[str, object] = {"systemMessage": bookmark.failure} if bookmark.failure else {}
         bookmark.failure = ""
@@ -155,7 +161,9 @@ def hook(shared: Shared) -> None:
             if context := context_for(event, bookmark, reading):
                 answer["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": context}
             if answer:
-                print(json.dumps(answer))
+                print(json.dumps(answer), flush=True)
+        if event.name == PROMPT and event.thread:
+            save(_PROMPT_PATIENCE)
 
 
 def excuse_hook(error: BaseException) -> None:

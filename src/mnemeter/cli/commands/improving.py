@@ -43,10 +43,14 @@ def recall_log(shared: Shared, all_users: AllUsers = False, limit: Limit = 20, c
 
 
 @shared_options
-def report(shared: Shared, limit: Limit = 10) -> None:
+def report(
+    shared: Shared,
+    all_users: Annotated[bool, typer.Option("--all-users", help="The default here.")] = True,
+    limit: Limit = 10,
+) -> None:
     """Sum up the recall log, over every user and project unless one is named."""
     with replace(shared, all_projects=shared.all_projects or shared.project is None).open() as memory:
-        found = memory.recall_report(all_users=True, limit=limit)
+        found = memory.recall_report(all_users=all_users, limit=limit)
     if shared.as_json:
         print_json(found.to_dict())
     elif not found.days:
@@ -86,7 +90,7 @@ def tune(
     shared: Shared,
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the shipped ranker.")] = False,
 ) -> None:
-    """Fit the ranker to the tenant's feedback, and adopt it if the gain is shown."""
+    """Fit the ranker to the tenant's feedback, and use it if it ranks clearly better."""
     with shared.open() as memory:
         tuning = memory.tune(reset=reset)
     if shared.as_json:

@@ -105,7 +105,8 @@ class ChatProxy:
         if request.method != "POST":
             return _Exchange(b"")
         sent = _parsed(body)
-        user = caller.rights.user if sent.get("user") in (None, "") else sent["user"]
+        named = (sent.get("user"), sent.get("safety_identifier"))  # OpenAI is replacing the first
+        user = next((name for name in named if name not in (None, "")), caller.rights.user)
         if user is None:
             return _Exchange(body)
         scope = {part: name for part in ("tenant", "agent", "project") if (name := _header(request, part))}
