@@ -85,3 +85,24 @@ def test_no_change_is_inferred_in_another_language():
         for record in saved:
             hits = memory.recall(record.text)
             assert (hits[0].id, any(hit.outdated for hit in hits)) == (record.id, False)
+
+
+def test_rules_saved_together_all_hold_and_keep_their_lists():
+    rules = [
+        "Orchard service > Database: Never do these: Run migrations against the live database",
+        "Orchard service > Database: **Always**\n- Take a snapshot before a schema change",
+    ]
+    with Memory(":memory:") as memory:
+        memory.remember_many([{"text": text} for text in rules])
+        assert not any(hit.outdated for hit in memory.recall("Run the migrations against the live database"))
+        assert {hit.text for hit in memory.profile()} == set(rules)
+
+
+def test_an_unrelated_message_does_not_fill_the_context():
+    turns = [
+        {"role": "user", "content": f"Row {n} of the scarf took {n + 3} minutes to knit."} for n in range(80)
+    ]
+    with Memory(":memory:") as memory:
+        memory.add_messages(turns, thread="t")
+        assert len(memory.load_context("Explain inflation", relevant_only=True).ids) < 15
+        assert len(memory.load_context("How long did knitting the scarf take?", relevant_only=True).ids) > 40

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -29,6 +29,7 @@ _SHORT_TURN_TOKENS = 16
 _LONGEST_NEIGHBOUR_TOKENS = 150
 _ONLY_A_QUESTION = re.compile(r"[^.!\u3002]*[?\uff1f]")
 _MOST_FACTS = 32
+_LEAST_SCORE, _SURE_SCORE, _FEWEST_HITS = 0.005, 0.33, 6
 
 Worth = tuple[float, list[Entry]]
 """Entries that belong together, and how much they are worth to the request, on the scale of a score."""
@@ -46,12 +47,28 @@ class Gathered:
 
 
 def gather(
-    scene: Scene, request: Request, k: int, floor: float, room: float, zone: tzinfo | None, *, standing: bool
+    scene: Scene,
+    request: Request,
+    k: int,
+    floor: float | None,
+    room: float,
+    zone: tzinfo | None,
+    *,
+    standing: bool,
 ) -> Gathered:
     # Before the search, which widens what is compared: the profile must not vary with the query.
     facts = profile.facts(scene, _MOST_FACTS, None if request.chatter else request.topic) if standing else []
-    hits = {} if request.chatter else search(scene, request, k, floor, room)
+    hits = {} if request.chatter else _worth_having(scene, request, k, floor, room)
     return _Reader(scene, hits, zone).gather(facts, k * standing) if standing or hits else Gathered()
+
+
+def _worth_having(scene: Scene, request: Request, k: int, floor: float | None, room: float) -> dict[int, Hit]:
+    """Unless the caller sets a floor: the less sure the best hit is, the fewer come with it."""
+    hits = search(scene, request, k, _LEAST_SCORE if floor is None else floor, room)
+    if floor is not None or request.topic is None or not hits:
+        return hits
+    sureness = min(1.0, next(iter(hits.values())).score / _SURE_SCORE)
+    return dict(islice(hits.items(), max(_FEWEST_HITS, round(k * sureness**3))))
 
 
 def _worth(fact: profile.Fact) -> float:

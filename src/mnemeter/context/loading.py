@@ -25,8 +25,6 @@ from mnemeter.recall.scene import Scene, in_each_bucket, preparing
 from mnemeter.text.tokens import estimate_tokens
 from mnemeter.write.capture import working_state
 
-MIN_SCORE = 0.002
-
 _LARGEST_BUDGET = 1_000_000
 _TOKENS_A_HIT = 20
 _FEWEST_HITS = 20
@@ -55,7 +53,7 @@ def load_context(
     whole, with_ids = not checks.flag(relevant_only, "relevant_only"), checks.flag(show_ids, "show_ids")
     if count_tokens is not None and not callable(count_tokens):
         raise InvalidInput("count_tokens must be a function from text to its number of tokens.")
-    floor = MIN_SCORE if min_score is None else checks.number(min_score, "min_score", 0, 1)
+    floor = None if min_score is None else checks.number(min_score, "min_score", 0, 1)
     zone = UTC if timezone is None else _zone(timezone)
     state = None if thread is None or not whole else working_state(engine, view, thread)
     with preparing(engine, indexes, view):

@@ -23,7 +23,10 @@ _MOST_STEPS = 12
 _ASKED_ABOUT = 0.2
 _AS_CLOSE = 0.1
 _DOUBTS_AMONG = 3
-_TO_THE_POINT = 0.75
+_PROBABLE = 0.58
+"""The chance from which a later statement goes first wherever the earlier ranks."""
+_TOO_FAR = 0.3
+_ANSWERS, _TO_THE_POINT = 0.4, 0.75
 _USUAL_GAP, _MOST_GAP, _FOR_ANSWERING = 0.12, 0.2, 5
 
 
@@ -32,11 +35,12 @@ class Successor(NamedTuple):
     """The record that holds what is true instead, if the reader may see one."""
     sure: bool
     """Whether the earlier record is outdated, rather than only better placed second."""
+    probable: bool = True
     start: int = 0
     """Where in that record it is said."""
 
 
-def replacements(scene: Scene, statements: Array) -> dict[int, Link]:
+def replacements(scene: Scene, statements: Array, onward_from: float = SURE) -> dict[int, Link]:
     """For those of the statements that are replaced, the end of the chain. A caller's word stops it."""
     table, changes = scene.index.statements, scene.changes
     links: dict[int, Link] = {}
@@ -47,11 +51,11 @@ def replacements(scene: Scene, statements: Array) -> dict[int, Link]:
             break
         asked.update(rows)
         links |= (found := changes.links(rows))
-        frontier = {link.by for link in found.values() if link.chance >= SURE}
+        frontier = {link.by for link in found.values() if link.chance >= onward_from}
     ends = {}
     for row in links.keys() & statements.tolist():
         end = links[row]
-        while end.chance >= SURE and (onward := links.get(end.by)) and onward.chance >= SURE:
+        while (onward := links.get(end.by)) and min(end.chance, onward.chance) >= onward_from:
             if not changes.are_close(row, onward.by):  # it has drifted to another subject
                 break
             end = end._replace(by=onward.by)
@@ -67,14 +71,14 @@ def successors(scene: Scene, request: Request, found: Sequence[Ranked]) -> dict[
     named = {one.seq for one in found if one.signals.get("identifier", 0) > 0}
     # What once happened stays so, and it takes more than a doubt to put something later first.
     doubted = [] if request.readings[0][0].cues["asks_about_past"] else seqs[:_DOUBTS_AMONG]
-    for row, link in sorted(replacements(scene, rows).items(), key=lambda pair: pair[1].chance):
+    for row, link in sorted(replacements(scene, rows, _PROBABLE).items(), key=lambda pair: pair[1].chance):
         seq, later = int(table.record[row]), int(table.record[link.by])
         if seq in named and later not in named and not table.news[link.by]:
             continue  # the same words about another ticket, batch or file
         sure = (chance := _chance_given(scene, request, row, link)) >= SURE
-        counts = sure or (chance >= LIKELY and seq in doubted)
+        counts = chance >= _PROBABLE or (chance >= LIKELY and seq in doubted)
         if counts and (by := _marked_onward(scene, later)) != seq:
-            after[seq] = Successor(by, sure, int(table.start[link.by]))
+            after[seq] = Successor(by, sure, chance >= _PROBABLE, int(table.start[link.by]))
     for seq in seqs:
         if (verdict := scene.verdicts.get(seq)) and verdict.outdated:
             by = _marked_onward(scene, seq)
@@ -103,7 +107,7 @@ def in_order(
         for other in ahead:
             placed.setdefault(other.seq, other._replace(score=one.score))
         placed.setdefault(one.seq, one)
-    stale = set() if request.about_past else {seq for seq, by in after.items() if by.sure}
+    stale = set() if request.about_past else {seq for seq, by in after.items() if by.probable}
     kept = [one._replace(score=one.score * _STALE) if one.seq in stale else one for one in placed.values()]
     return sorted(kept[:k], key=lambda one: -one.score)
 
@@ -128,9 +132,9 @@ def _chance_given(scene: Scene, request: Request, earlier: int, link: Link) -> f
     if request.topic is None:
         return link.chance
     before, now = cosines(request.topic, scene.index.statements.topic[[earlier, link.by]])[0].tolist()
-    odds = link.chance * math.exp(
-        _FOR_ANSWERING * min(now - min(before, _TO_THE_POINT) + _USUAL_GAP, _MOST_GAP)
-    )
+    if (gap := now - min(before, _TO_THE_POINT) + _USUAL_GAP) < -_TOO_FAR:
+        return 0.0  # it may replace another part of the sentence
+    odds = link.chance * math.exp(_FOR_ANSWERING * min(gap, _MOST_GAP * (before >= _ANSWERS)))
     return odds / (odds + 1 - link.chance)
 
 

@@ -19,13 +19,13 @@ from mnemeter.standing import networks
 from mnemeter.standing.networks import Array
 from mnemeter.standing.table import Statements
 
-SURE = 0.58
+SURE = 0.68
 """The chance from which a statement is called outdated."""
-LIKELY = 0.15
+LIKELY = 0.1
 """The chance from which a later statement is only put first."""
 
 _CLOSE = 0.3
-_RIVALS = 5
+_RIVALS = 8
 _FOR_CLOSENESS = 10
 _CROWDING = 0.7
 _UNMISTAKABLE = 0.7
@@ -127,7 +127,9 @@ class Changes:
     def _may_replace(self, old: Array, new: Array) -> Array:
         table, records = self._statements, self._records
         a, b = table.record[old], table.record[new]
-        later = (records.at[b] > records.at[a]) | ((records.at[b] == records.at[a]) & (b > a))
+        # Notes saved together, such as the rules of one file, are meant to hold together.
+        in_turn = (b > a) & ((records.role[b] > 0) | table.news[new])
+        later = (records.at[b] > records.at[a]) | ((records.at[b] == records.at[a]) & in_turn)
         # Anyone may bring news of the office, but not of what another person calls "my".
         same_person = _alike(records.speaker, a, b) | ~(table.personal[old] | table.personal[new])
         # Two keys are two attributes, on the caller's word.

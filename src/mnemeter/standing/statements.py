@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ LASTING = 0.82
 _STATES = 0.5
 _IMPORTANCE = np.array([1.0, 0.8, 0.6, 0.55, 0.5], "f4")  # of each of `networks.KINDS`
 _LONGEST_SENTENCE = 500
+_MOST_ITEMS = 12
 _EDGE = 2000
 """Of a longer text, only this many characters at each end are read: its middle is a paste."""
 _OF_THE_USER = re.compile(
@@ -30,6 +32,11 @@ _OF_THE_USER = re.compile(
     re.IGNORECASE,
 )
 _SELF = frozenset(("i", "im", "ive", "my", "me"))
+_OURSELVES = _SELF | {"we", "weve", "our"}
+_GREETING = re.compile(r"(?:(?:hi|hello|hey)(?: there)? ?)?(?:(?:im|i am|my name is|my names) \w+)?")
+_POINTING = frozenset(("this", "that", "these", "it", "above", "he", "she", "him", "her", "they", "them"))
+_FRAMED = Layout.AFTER_COLON | Layout.QUOTED | Layout.SET_APART
+_ALONE = Layout.FIRST | Layout.OPENS_LINE | Layout.LAST
 
 
 class _Found(NamedTuple):
@@ -75,6 +82,13 @@ class Reading:
         bags = [networks.bag(one) for one in pieces]
         vectors = np.concatenate(self._vectors) if self._vectors else None
         classes, states = networks.classify(bags, vectors, layouts.tolist())
+        if again := self._introductions(pieces):
+            alone = [_ALONE] * len(again)
+            apart = networks.classify(
+                [bags[n] for n in again], None if vectors is None else vectors[again], alone
+            )
+            for own in _all_lasting([self._found[n].place for n in again], apart[0]):
+                classes[np.array(again)[own]], states[np.array(again)[own]] = apart[0][own], apart[1][own]
         kinds = classes[:, -len(networks.KINDS) :]
         given = np.array([_is_given_as_lasting(row) for row in rows])
         kinds[given] /= kinds[given].sum(axis=1, keepdims=True).clip(1e-30)
@@ -88,7 +102,8 @@ class Reading:
             return {}
 
         table = np.zeros(len(kept), STATEMENT_TYPE)
-        table["start"], table["end"], table["kind"] = starts[kept], ends[kept], kinds[kept].argmax(axis=1)
+        table["start"], table["kind"] = starts[kept], kinds[kept].argmax(axis=1)
+        table["end"] = [self._end_with_list(number) for number in kept.tolist()]
         table["importance"] = np.rint(255 * (lasting * (kinds @ _IMPORTANCE))[kept])
         table["personal"] = [not _SELF.isdisjoint(pieces[n]) for n in kept]
         if vectors is not None:
@@ -104,13 +119,47 @@ class Reading:
             packed[place] = packed.get(place, b"") + statement.tobytes()
         return packed
 
+    def _introductions(self, pieces: Sequence[list[str]]) -> list[int]:
+        """The sentences of each text that says only "I …" and "my …", between a greeting and a request.
+
+        The model takes such a run for role play, although nothing in it sets a role up.
+        """
+        found: list[int] = []
+        for _, group in groupby(range(len(pieces)), lambda number: self._found[number].place):
+            own = list(group)
+            if len(own) < 2 or any(self._found[n].sentence.layout & _FRAMED for n in own):
+                continue
+            own = list(dropwhile(lambda n: _GREETING.fullmatch(" ".join(pieces[n])), own))
+            if own and pieces[own[-1]][-1:] == ["?"] and _POINTING.isdisjoint(pieces[own[-1]]):
+                own.pop()
+            if not any(_OURSELVES.isdisjoint(pieces[n][:3]) for n in own):
+                found += own
+        return found
+
+    def _end_with_list(self, number: int) -> int:
+        """A line such as "Always:" means nothing without the list under it."""
+        place, (start, end, layout) = self._found[number]
+        if not layout & Layout.LISTED and self._rows[place].text[end - 1] not in ".!?":
+            for owner, item in self._found[number + 1 : number + _MOST_ITEMS]:
+                if owner != place or not item.layout & Layout.LISTED or item.end - start > _LONGEST_SENTENCE:
+                    break
+                end = item.end
+        return end
+
+
+def _all_lasting(places: Sequence[int], classes: Array) -> list[list[int]]:
+    """The sentences of each text in which every one, read alone, seems to last."""
+    chances = classes[:, -len(networks.KINDS) :].sum(axis=1)
+    texts = (list(group) for _, group in groupby(range(len(places)), places.__getitem__))
+    return [own for own in texts if chances[own].min() >= _STATES]
+
 
 def _sentences(row: Row) -> list[Sentence]:
     """Only what a user says, or saves as a fact: not the words of an assistant, a tool or a document."""
     if row.type != "semantic" and (row.type, row.role) != ("episodic", "user"):
         return []
     if _is_given_as_lasting(row):
-        return [Sentence(0, len(row.text), Layout.FIRST | Layout.OPENS_LINE | Layout.LAST)]
+        return [Sentence(0, len(row.text), _ALONE)]
     found = sentences(row.text)
     return [one for one in found if one is found[0] or one.start < _EDGE or one.end > len(row.text) - _EDGE]
 
