@@ -140,7 +140,7 @@ def test_a_folder_gives_vectors_and_loads_once_for_all_threads(model_folder, mon
         results = list(pool.map(lambda _: load_encoder(str(folder)).encode_query(TEXT), range(4)))
     assert len(loads) == 1
     assert load_encoder(folder).kind == "pieces"
-    assert all(result.token_signs is None and np.allclose(result.vector, expected) for result in results)
+    assert all(len(result.token_signs) and np.allclose(result.vector, expected) for result in results)
 
 
 def test_declared_prefixes_and_length_are_honoured(model_folder):

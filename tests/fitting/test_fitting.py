@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from typer.testing import CliRunner
 
 from mnemeter.cli import build_app
 from mnemeter.evaluation import evaluate, load_dataset, resolve_systems, write_report
+from mnemeter.fitting.training import Recipe
 from mnemeter.recall.ranking.ranker import Model, shipped, using
 
 FITTING_DATA = Path(__file__).parents[2] / "training"
@@ -17,7 +19,8 @@ def measured(dataset, folder, k=10):
     return {name: figure["mean"] for name, figure in metrics.items()}
 
 
-def test_weights_fitted_on_chats_rank_notes_that_they_never_saw(tmp_path):
+def test_weights_fitted_on_chats_rank_notes_that_they_never_saw(tmp_path, monkeypatch):
+    monkeypatch.setattr("mnemeter.fitting.command.Recipe", partial(Recipe, members=1, steps=300))
     weights = tmp_path / "weights.json"
     result = CliRunner().invoke(
         build_app(), ["fit", str(FITTING_DATA / "chats.jsonl"), "--output", str(weights)]

@@ -147,11 +147,11 @@ def _calibrate(model: Model, examples: Sequence[Example]) -> Array:
     shares = _shares(examples) * [_STRAY_SHARE if example.stray else 1 for example in examples]
     counts = np.repeat(shares * len(examples), list(map(len, labels)))
     free = np.ones(inputs.shape[1], np.bool_)
-    signed = np.array([False, True, *(name in CONDITIONS for name in EVIDENCE)])
+    signs = np.array([1, 0, *(CONDITIONS.get(name, 1) for name in EVIDENCE)])
     while True:
         weights = np.zeros(inputs.shape[1])
         weights[free] = logistic(inputs[:, free], outcomes, 0.1, counts=counts)
-        # More evidence must never lower a score.
-        if not (negative := (weights < 0) & ~signed).any():
+        # More evidence must never lower a score, nor a larger store raise one.
+        if not (negative := weights * signs < 0).any():
             return weights
         free &= ~negative

@@ -128,7 +128,8 @@ def test_warnings_come_only_with_their_cause(report, facts, write_jsonl, shop_ro
     fitted = replace(facts, sha256=shipped()["fitted_on"][0]["sha256"])
     assert warned(report("mnemeter", data=fitted), "fitted on this data")
     assert not warned(report("bm25", data=fitted), "fitted")
-    assert warned(report("mnemeter", data=replace(facts, format="locomo")), "fitted on part")
+    assert warned(report("mnemeter", data=replace(facts, format="memora")), "fitted on part")
+    assert not warned(report("mnemeter", data=replace(facts, format="locomo")), "fitted")
     dropped = [replace(one, label_counts={"ids that match nothing": 2}) for one in facts.haystacks()]
     assert warned(
         report("bm25", data=replace(facts, haystacks=lambda: iter(dropped))), "labels match nothing"

@@ -105,7 +105,7 @@ def test_an_mcp_server_over_http_that_replies_in_prose(described, measure):
         "search": {
             "tool": "recall",
             "arguments": {"query": "{query}", "k": "{k}"},
-            "pattern": r"\(id (\w+)\)",
+            "pattern": r"\(id (\w+)",
         },
         "clear": None,
     }

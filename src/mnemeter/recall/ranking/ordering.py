@@ -15,6 +15,8 @@ from mnemeter.recall.ranking.signals import Shortlist
 LIFT = "lift_"
 """Prefix of the entries in `Hit.signals` that say what each group of signals contributed."""
 _KEYWORDS_FIRST_LIFT = 8.0
+_WHOLE_MATCH_LIFT, _SHORT = 2.0, 0.7
+_NO_WORD_SHARED = 0.25  # set: too few of the fitted queries share no word with any record
 FEEDBACK_LIFT = 2.5
 """The most that feedback moves a logit either way: enough to settle a close call, not to beat an answer."""
 _FEEDBACK_STEEPNESS = 4.0  # one reinforcement gives two thirds of the lift, and each further one less
@@ -34,6 +36,10 @@ def set_lifts(probe: Probe, shortlist: Shortlist) -> dict[str, Array]:
     if probe.question.by_keywords:
         # Keywords decide. Vectors that carry no meaning only break ties.
         fixed["keywords_first"] = _KEYWORDS_FIRST_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
+    elif "meaning" in signals:
+        # Or a short note that has every word could lose to a long text for its length alone.
+        whole = (signals["keywords_share"] > 0.99) * np.maximum(signals["meaning"], 0)
+        fixed["whole_match"] = _WHOLE_MATCH_LIFT * whole * np.clip(-signals["length"] - _SHORT, 0, 1.5)
     if (feedback := probe.index.feedback(shortlist.seqs)).any():
         fixed["feedback"] = FEEDBACK_LIFT * np.tanh(_FEEDBACK_STEEPNESS * feedback)
     return fixed
@@ -45,6 +51,8 @@ def rank(
     signals, fixed = shortlist.signals, set_lifts(probe, shortlist)
     table = signal_table(signals, model.signals, len(shortlist.seqs))
     logits = settled(model.logits(table) + sum(fixed.values()))
+    if probe.question.by_keywords and not (signals["keywords"].any() or "date" in signals):
+        weight *= _NO_WORD_SHARED
     scores = weight * model.scores(logits, signals)
     order = np.lexsort((-shortlist.seqs, -logits))[:k]
 

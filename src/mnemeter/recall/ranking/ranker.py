@@ -24,8 +24,8 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 IDENTIFIER_LIFT = 4.0
 """Set, not fitted: an exact identifier must win, and few labelled questions hold one."""
 
-CONDITIONS = ("query_length", "store_size")
-"""What makes a chance match likelier, or a true one weaker."""
+CONDITIONS = {"query_length": 0, "store_size": -1}
+"""What makes a chance match likelier or a true one weaker, with the sign that its weight must have."""
 EVIDENCE = ("cosine", "tokens_match", "topic", "keywords_share", "identifier", "date", *CONDITIONS)
 """The signals that mean the same in every query, and so can say that nothing is relevant."""
 _LEADERS = 3
