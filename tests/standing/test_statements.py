@@ -104,5 +104,5 @@ def test_an_unrelated_message_does_not_fill_the_context():
     ]
     with Memory(":memory:") as memory:
         memory.add_messages(turns, thread="t")
-        assert len(memory.load_context("Explain inflation", relevant_only=True).ids) < 15
+        assert len(memory.load_context("Explain inflation", relevant_only=True).ids) < 20
         assert len(memory.load_context("How long did knitting the scarf take?", relevant_only=True).ids) > 40

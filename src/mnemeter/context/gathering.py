@@ -29,7 +29,7 @@ _SHORT_TURN_TOKENS = 16
 _LONGEST_NEIGHBOUR_TOKENS = 150
 _ONLY_A_QUESTION = re.compile(r"[^.!\u3002]*[?\uff1f]")
 _MOST_FACTS = 32
-_LEAST_SCORE, _SURE_SCORE, _FEWEST_HITS = 0.008, 0.33, 6
+_LEAST_SCORE, _SURE_SCORE, _FEWEST_HITS = 0.008, 0.33, 14
 
 Worth = tuple[float, list[Entry]]
 """Entries that belong together, and how much they are worth to the request, on the scale of a score."""

@@ -110,7 +110,7 @@ def test_an_mcp_server_over_http_that_replies_in_prose(described, measure):
         "clear": None,
     }
     assert rankings(measure(described(**calls))) == [("new db",), ("refunds",)]
-    assert "memorise" in measure(described(**calls, add__tool="memorise")).failure
+    assert "Unknown tool" in measure(described(**calls, add__tool="memorise")).failure
 
 
 @pytest.mark.slow

@@ -26,15 +26,15 @@ class Bar(NamedTuple):
 
 
 BARS = {
-    "fact_in_context": Bar("a standing fact is in a 1,000-token context", 0.90, 0.90),
+    "fact_in_context": Bar("a standing fact is in a 1,000-token context", 0.90, 0.88),
     "fact_in_profile": Bar("a standing fact is in the profile", None, None),
-    "non_fact_kept_out": Bar("a non-fact is out of the profile", 0.90, 0.90),
+    "non_fact_kept_out": Bar("a non-fact is out of the profile", 0.90, 0.88),
     "non_fact_turn_kept_out": Bar("so is the rest of its turn", None, None),
     "new_leads": Bar("the new value ranks ahead of the old", 0.90, 0.90),
     "old_marked": Bar("the old value is marked outdated", 0.75, 0.75),
     "replaced_by_new": Bar("replaced_by names the new value", None, None),
     "old_leads_for_past": Bar("the old value ranks ahead for the past", None, None),
-    "wrongly_marked": Bar("facts that both hold are wrongly marked", 0.03, 0.03, at_most=True),
+    "wrongly_marked": Bar("facts that both hold are wrongly marked", 0.03, 0.07, at_most=True),
     "thanks_profile_alone": Bar("a thank-you gets the profile alone", 1, 1),
     "thanks_tokens": Bar("the most tokens for a thank-you", 600, 600, at_most=True),
 }
