@@ -12,7 +12,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 OLDEST_PYTHON = (3, 11)
 
 
-def prepare(*, dev):
+def prepare(*, dev, with_uv=False):
     """Install the project, with its test tools if `dev`, unless this same version of it is installed."""
     # An editable install points at the checkout, so a moved checkout needs a new one.
     wanted = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
@@ -27,10 +27,18 @@ def prepare(*, dev):
             [sys.executable, "-m", "venv", "--clear", VENV],
             "Could not create .venv. On Debian and Ubuntu, install the package python3-venv.",
         )
-    step(
-        [PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check", "-e", ".[dev]" if dev else "."],
-        "Could not install the dependencies. Fix what pip reports above, then run this again.",
-    )
+    install = [PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+    advice = "Could not install the dependencies. Fix what is reported above, then run this again."
+    if with_uv:  # minutes quicker, but deaf to pip's settings, which may name a CPU build of PyTorch
+        import tomllib  # not before the check of the version
+
+        tools = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"][
+            "optional-dependencies"
+        ]
+        torch = next(line for line in tools["dev"] if line.startswith("torch"))
+        step([*install, "--no-compile", "--no-deps", "uv", torch], advice)
+        install = [PYTHON, "-m", "uv", "pip", "install", "-q", "--python", PYTHON]
+    step([*install, "-e", ".[dev]" if dev else "."], advice)
     stamp.write_text(wanted)
 
 
@@ -57,3 +65,7 @@ def become(module, *arguments):
     if os.name == "nt":
         sys.exit(subprocess.call(command))
     os.execv(PYTHON, command)
+
+
+if __name__ == "__main__":
+    prepare(dev=True, with_uv=True)
