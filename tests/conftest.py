@@ -12,6 +12,17 @@ from postgres_server import PostgresServer
 from mnemeter import Memory
 
 
+QUICK_FOLDERS = {"api", "conformance", "files", "formats", "model", "recall", "released", "standing", "text"}
+
+
+def pytest_collection_modifyitems(items):
+    """The quick run is the engine on SQLite. Whatever needs a server or another process is slow."""
+    for item in items:
+        served = any(word in item.name for word in ("postgres", "http", "encrypted"))
+        if served or item.path.parent.name not in QUICK_FOLDERS:
+            item.add_marker(pytest.mark.slow)
+
+
 def isolate(patch, data_home):
     for name in list(os.environ):
         if name.startswith("MNEMETER_") and not name.startswith("MNEMETER_TEST_"):

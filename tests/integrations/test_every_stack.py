@@ -51,7 +51,9 @@ class Stack:
 class LangChain(Stack):
     def start(stack):
         class Model(BaseChatModel):
-            _llm_type = "scripted"
+            @property
+            def _llm_type(self):
+                return "scripted"
 
             def bind_tools(self, tools, **kwargs):
                 return self
