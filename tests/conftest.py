@@ -11,7 +11,6 @@ from postgres_server import PostgresServer
 
 from mnemeter import Memory
 
-
 QUICK_FOLDERS = {"api", "conformance", "files", "formats", "model", "recall", "released", "standing", "text"}
 
 
