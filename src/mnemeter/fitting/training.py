@@ -74,8 +74,9 @@ def fit(examples: Sequence[Example], names: tuple[str, ...], recipe: Recipe) -> 
     standard = (tables - mean) / scale
     prior = np.array([_PRIOR.get(name, 0) for name in names], np.float32)
     offsets += tables @ prior
+    shares = _shares(usable)
     members = [
-        _descend(standard, offsets, targets, _shares(usable), recipe, np.random.default_rng(seed))
+        _descend(standard, offsets, targets, shares, recipe, np.random.default_rng(seed))
         for seed in range(recipe.members)
     ]
     linear, hidden, bias, output = zip(*members, strict=True)
@@ -111,20 +112,19 @@ def _descend(
     linear, hidden, bias, output = weights
     linear *= 0
     moments = [(np.zeros_like(weight), np.zeros_like(weight)) for weight in weights]
-    for step in range(1, recipe.steps + 1):
-        batch = random.choice(len(tables), recipe.batch, p=shares)
-        rows = tables[batch].reshape(-1, count)
-        kept = (random.random((recipe.batch, 1, recipe.units)) >= recipe.dropout) / np.float32(
-            1 - recipe.dropout
-        )
-        kept = np.repeat(kept, tables.shape[1], axis=1).reshape(len(rows), recipe.units)
-        units = np.maximum(rows @ hidden + bias, 0) * kept
-        logits = (rows @ linear + units @ output).reshape(recipe.batch, -1) + offsets[batch]
+    for step, batch in enumerate(random.choice(len(tables), (recipe.steps, recipe.batch), p=shares), 1):
+        rows = tables[batch]
+        kept = random.random((recipe.batch, 1, recipe.units)) >= recipe.dropout
+        inputs = rows @ hidden + bias
+        gates = (inputs > 0) * (kept / np.float32(1 - recipe.dropout))
+        units = inputs * gates
+        logits = rows @ linear + units @ output + offsets[batch]
         chances = np.exp(logits - logits.max(axis=1, keepdims=True))
         chances *= targets[batch].sum(axis=1, keepdims=True) / chances.sum(axis=1, keepdims=True)
         error = (chances - targets[batch]).ravel() / recipe.batch
-        back = error[:, None] * output * kept * (units > 0)
-        gradients = error @ rows, rows.T @ back, back.sum(axis=0), error @ units
+        rows, gates, units = (one.reshape(len(error), one.shape[2]) for one in (rows, gates, units))
+        back = error[:, None] * output * gates
+        gradients = error @ rows, rows.T @ back, (error @ gates) * output, error @ units
         rate = recipe.rate * min(1.0, 2 * (1 - step / recipe.steps) + 0.02)
         for weight, gradient, (first, second) in zip(weights, gradients, moments, strict=True):
             pulled = gradient + recipe.decay * weight
