@@ -7,7 +7,7 @@ import pytest
 
 from mnemeter import Memory
 from mnemeter.recall.index import postings
-from mnemeter.recall.index.postings import Postings, Run
+from mnemeter.recall.index.postings import Postings, Run, unpacked
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -26,7 +26,7 @@ def test_postings_are_the_same_scanned_sorted_or_recent(seed, monkeypatch):
             index.replace([run(chance.randrange(len(passages)), 1)])
         for term in range(10):
             wanted = [(place, own.count(term)) for place, own in enumerate(passages) if term in own]
-            assert list(zip(*index.lookup(term), strict=True)) == wanted
+            assert list(zip(*unpacked(index.lookup(term)), strict=True)) == wanted
 
 
 def test_links_that_were_kept_give_way_to_news_and_to_another_view(open_memory, clock):

@@ -17,7 +17,7 @@ def ask(embedder):
     with Memory(":memory:", embedder=embedder, clock=lambda: datetime(2026, 6, 1, tzinfo=UTC)) as memory:
         said = {"role": "user", "name": "Ana", "content": "I have green tea."}
         memory.add_messages([said, {"role": "assistant", "content": "Green tea it is."}], thread="t")
-        return memory.recall(EVERY_CUE), memory.recall("Did I ask for tea? Please check.")
+        return list(map(memory.recall, (EVERY_CUE, "Did I ask for tea? Please check.", "Make some tea.")))
 
 
 def test_every_declared_signal_is_computed(monkeypatch):

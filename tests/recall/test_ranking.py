@@ -1,5 +1,6 @@
 """What ranking promises, with the real encoder and the shipped weights."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -141,7 +142,7 @@ def test_hidden_records_do_not_move_scores(memory):
 
 
 def test_shortcuts_still_give_k_records_when_a_long_one_fills_the_scan(monkeypatch):
-    monkeypatch.setattr(candidates, "EFFORT", candidates.Effort(scanned=8, seeds=4, shortlist=4))
+    monkeypatch.setattr(candidates, "EFFORT", replace(candidates.EFFORT, scanned=8, seeds=4, shortlist=4))
     with Memory(":memory:", embedder="hashing") as memory:
         memory.remember("The orchard has apple trees. " * 5000)
         for number in range(30):

@@ -111,9 +111,9 @@ def _best_passages(
     """Passages with their BM25 and cosine, each from 0 to 1, by the sum of the two."""
     places, lengths = np.flatnonzero(allowed), index.passages.length
     keywords = Keywords(index, terms, allowed, len(places))
-    _, scores = keywords.scores(lengths, max(1.0, float(lengths[places].mean())))
-    attainable = float(keywords.rarity[keywords.frequency > 0].sum())
-    words = scores[places] / (attainable or 1.0)
+    scores = keywords.scores(places, max(1.0, float(lengths[places].mean())))
+    attainable = float(keywords.rarity[[len(keys) > 0 for keys in keywords.postings]].sum())
+    words = scores / (attainable or 1.0)
     vectors = index.passages.vector[places].astype(np.float32)
     norms = np.linalg.norm(vectors, axis=1) * np.linalg.norm(query)
     meaning = (vectors @ query / np.maximum(norms, 1e-9)).clip(0, 1)

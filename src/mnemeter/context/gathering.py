@@ -7,18 +7,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 
 from mnemeter.context.rendering import BEARING, CORRECTION, FACT, PINNED, PROFILE, TURN, Entry, record_entry
 from mnemeter.model.filters import Filters
-from mnemeter.model.record import Hit
 from mnemeter.recall import profile
 from mnemeter.recall.currency import replacements
 from mnemeter.recall.request import Request
 from mnemeter.recall.scene import Scene
-from mnemeter.recall.search import search
+from mnemeter.recall.search import Found, search
 from mnemeter.standing.change import SURE
 from mnemeter.store import fields
 from mnemeter.store.rows import Row
@@ -56,19 +55,19 @@ def gather(
     *,
     standing: bool,
 ) -> Gathered:
-    # Before the search, which widens what is compared: the profile must not vary with the query.
     facts = profile.facts(scene, _MOST_FACTS, None if request.chatter else request.topic) if standing else []
-    hits = {} if request.chatter else _worth_having(scene, request, k, floor, room)
-    return _Reader(scene, hits, zone).gather(facts, k * standing) if standing or hits else Gathered()
+    hits = [] if request.chatter else _worth_having(scene, request, k, floor, room)
+    reader = _Reader(scene, {hit.row.seq: hit for hit in hits}, zone)
+    return reader.gather(facts, reader.pins(k) if standing else []) if standing or hits else Gathered()
 
 
-def _worth_having(scene: Scene, request: Request, k: int, floor: float | None, room: float) -> dict[int, Hit]:
+def _worth_having(scene: Scene, request: Request, k: int, floor: float | None, room: float) -> list[Found]:
     """Unless the caller sets a floor: the less sure the best hit is, the fewer come with it."""
     hits = search(scene, request, k, _LEAST_SCORE if floor is None else floor, room)
     if floor is not None or request.topic is None or not hits:
         return hits
-    sureness = min(1.0, next(iter(hits.values())).score / _SURE_SCORE)
-    return dict(islice(hits.items(), max(_FEWEST_HITS, round(k * sureness**3))))
+    sureness = min(1.0, hits[0].score / _SURE_SCORE)
+    return hits[: max(_FEWEST_HITS, round(k * sureness**3))]
 
 
 def _worth(fact: profile.Fact) -> float:
@@ -79,18 +78,18 @@ def _worth(fact: profile.Fact) -> float:
 @dataclass(slots=True)
 class _Reader:
     scene: Scene
-    hits: dict[int, Hit]
+    hits: dict[int, Found]
     zone: tzinfo | None
     stale: dict[int, str] = field(default_factory=dict)
 
-    def gather(self, facts: Sequence[profile.Fact], most_pins: int) -> Gathered:
-        pins, rows = self._pins(most_pins) if most_pins else [], self._usable(list(self.hits))
+    def gather(self, facts: Sequence[profile.Fact], pins: Sequence[Row]) -> Gathered:
+        rows = self._usable(list(self.hits))
         found = [rows[seq] for seq in self.hits if seq in rows]
         near = {row.seq: self._neighbours(row) for row in found[:_HITS_WITH_NEIGHBOURS]}
         self.stale = self._stale([*pins, *found, *chain(*near.values())])
         pinned = {row.seq for row in pins}
         gathered = Gathered(pins=[self._entry(row, row.text, PINNED) for row in pins])
-        gathered.scores = {hit.id: hit.score for hit in self.hits.values()}
+        gathered.scores = {hit.row.id: hit.score for hit in self.hits.values()}
         for row in found:
             hit, beside = self.hits[row.seq], near.get(row.seq, ())
             entries = [self._entry(row, hit.text), *(self._entry(one, one.text) for one in beside)]
@@ -100,7 +99,7 @@ class _Reader:
             gathered.relevant.append((_worth(fact), [entry._replace(section=BEARING)]))
         return gathered
 
-    def _pins(self, most: int) -> list[Row]:
+    def pins(self, most: int) -> list[Row]:
         scene, wanted = self.scene, set(profile.pinned(self.scene).tolist())
         for seqs in fields.meeting(scene.session, scene.bucket, Filters(tags=(CORRECTION,))):
             wanted.update(seq for seq in seqs if scene.seen[seq])
@@ -148,11 +147,9 @@ class _Reader:
 
     def _entry(self, row: Row, text: str, section: str | None = None) -> Entry:
         section = section or (TURN if row.type == "episodic" else FACT)
-        hit = self.hits.get(row.seq)
-        record = hit.record if hit else row.to_record(self.scene.bucket.name, self.scene.now)
         mark = "" if section in (PROFILE, BEARING) else self.stale.get(row.seq, "")
         place = self.scene.bucket.id, row.seq, row.previous
-        return record_entry(section, record, text, zone=self.zone, mark=mark, place=place)
+        return record_entry(section, row, text, zone=self.zone, mark=mark, place=place)
 
 
 def _prompts(rows: Sequence[Row]) -> dict[int, int]:

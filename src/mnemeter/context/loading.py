@@ -94,7 +94,7 @@ def load_context(
         relevant=relevant,
     )
     context = assemble(_with_ids(material) if with_ids else material, budget, count_tokens or estimate_tokens)
-    if not request.chatter:
+    if request.tenant.log_days and not request.chatter:
         scores = {id: score for one in found for id, score in one.scores.items()}
         used = sorted(context.ids, key=lambda id: -scores.get(id, 0))
         log(engine, view, request, {id: scores.get(id, 0) for id in used})

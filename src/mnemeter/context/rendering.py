@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, UTC, datetime, tzinfo
@@ -9,7 +10,9 @@ from typing import NamedTuple
 
 from mnemeter.model.blocks import block, bracketless
 from mnemeter.model.record import Record
+from mnemeter.model.times import from_micros
 from mnemeter.recall.profile import folded
+from mnemeter.store.rows import Row
 
 PINNED, WORKING, FACT, TURN, PASSAGE, SHELF = "pinned", "working", "fact", "turn", "passage", "documents"
 PROFILE, BEARING, LEFT_OFF = "profile", "bearing", "left off"
@@ -55,7 +58,7 @@ class Draft:
 
 def record_entry(
     section: str,
-    record: Record,
+    record: Record | Row,
     text: str,
     *,
     zone: tzinfo | None = UTC,
@@ -64,15 +67,11 @@ def record_entry(
 ) -> Entry:
     lasting = section in (PROFILE, BEARING)
     who = _one_line(record.speaker or ("" if lasting else record.role) or "")
-    marks = {
-        CORRECTION: CORRECTION in record.tags,
-        "disputed": record.status == "contested",
-        mark: bool(mark),
-    }
-    notes = [note for note, applies in marks.items() if applies]
-    at = local(record.at, zone)
+    notes = [CORRECTION] * (CORRECTION in record.tags) + ["disputed"] * (record.status == "contested")
+    notes += [mark] * bool(mark)
+    at = local(from_micros(record.at) if isinstance(record, Row) else record.at, zone)
     if section == TURN:
-        label = " ".join([who or "event", *(f"({note})" for note in notes)]) + ":"
+        label = f"{who or 'event'} ({') ('.join(notes)}):" if notes else f"{who or 'event'}:"
     else:
         label = f"- [{', '.join(filter(None, [at.date().isoformat(), who, *notes]))}]"
     return Entry(section, record.id, f"{label} {_indented(text)}", folded(text), at, place)
@@ -116,8 +115,11 @@ def joined(blocks: dict[str, str]) -> str:
 
 
 def _memory_lines(draft: Draft) -> Iterator[str]:
+    sections: dict[str, list[Entry]] = defaultdict(list)
+    for entry in draft.entries:
+        sections[entry.section].append(entry)
     for name, heading in _HEADINGS.items():
-        if entries := draft.section(name):
+        if entries := sections.get(name):
             yield heading
             yield from _by_day(entries) if name == TURN else (entry.line for entry in entries)
 
@@ -136,7 +138,7 @@ def _by_day(turns: Sequence[Entry]) -> Iterator[str]:
 def _indented(text: str) -> str:
     """Later lines are set in, so that stored text cannot pass for a heading or another speaker."""
     first, *rest = text.strip().splitlines() or [""]
-    return "\n".join([first, *(f"  {line}" if line.strip() else "" for line in rest)])
+    return "\n".join([first, *(f"  {line}" if line.strip() else "" for line in rest)]) if rest else first
 
 
 def _one_line(text: str) -> str:

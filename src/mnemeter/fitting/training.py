@@ -10,7 +10,7 @@ import numpy as np
 
 from mnemeter.fitting.examples import Example
 from mnemeter.recall.index.keywords import Array
-from mnemeter.recall.ranking.catalogue import KINDS, SIGNALS, UNFITTED, Needs
+from mnemeter.recall.ranking.catalogue import FROM_STATEMENTS, KINDS, SIGNALS, UNFITTED, Needs
 from mnemeter.recall.ranking.ranker import (
     CONDITIONS,
     EVIDENCE,
@@ -29,7 +29,6 @@ _PRIOR = {"meaning": 2.5, "keywords_record": 2.0, "tokens": 1.0, "place_on_side"
 _HEDGE = {"place_on_side": -0.4, "assistant_unasked": -1.0}
 """Set, not fitted: in a strange store, an assistant's long replies must not crowd out the user's words."""
 _STRAY_SHARE = 0.7
-_FROM_STATEMENTS = ("stated", "lasting", "topic")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +66,7 @@ def fit(examples: Sequence[Example], names: tuple[str, ...], recipe: Recipe) -> 
         offsets[place, :size] = IDENTIFIER_LIFT * example.signals.get("identifier", 0)
         targets[place, :size] = example.relevant / np.sqrt(example.evidence * example.relevant.sum())
     # A store of format 3 has no statements until it is reindexed, and must rank well without.
-    tables[::7, :, np.isin(names, _FROM_STATEMENTS)] = 0
+    tables[::7, :, np.isin(names, FROM_STATEMENTS)] = 0
     real = tables[offsets > -1]
     # The floor keeps a rare signal from being blown up into a large one.
     mean, scale = real.mean(axis=0), np.maximum(real.std(axis=0), 0.25)

@@ -48,7 +48,7 @@ def strip_private(text: str) -> str:
 
 def block(tag: str, lines: Iterable[str], **attributes: str) -> str:
     named = "".join(f' {name}="{escape(" ".join(value.split()))}"' for name, value in attributes.items())
-    body = "\n".join(_harmless(line, tag) for line in lines)
+    body = "\n".join([_harmless(line, tag) if "<" in line else line for line in lines])
     return f"<{tag}{named}>\n{OPENINGS[tag]}\n{body}\n</{tag}>"
 
 

@@ -14,7 +14,7 @@ from mnemeter.recall.index.nearest import run_starts
 from mnemeter.recall.ranking.ordering import Ranked
 from mnemeter.recall.request import Request
 from mnemeter.recall.scene import Scene
-from mnemeter.standing.change import LIKELY, SURE, Link
+from mnemeter.standing.change import LIKELY, SURE, Changes, Link
 from mnemeter.store.segments import ROLES
 
 _STALE = 0.25
@@ -40,14 +40,17 @@ class Successor(NamedTuple):
     """Where in that record it is said."""
 
 
-def replacements(scene: Scene, statements: Array, onward_from: float = SURE) -> dict[int, Link]:
+def replacements(
+    scene: Scene, statements: Array, onward_from: float = SURE, changes: Changes | None = None
+) -> dict[int, Link]:
     """For those of the statements that are replaced, the end of the chain. A caller's word stops it."""
-    table, changes = scene.index.statements, scene.changes
+    table, changes = scene.index.statements, changes or scene.changes
     links: dict[int, Link] = {}
     asked: set[int] = set()
-    frontier = set(statements.tolist())
+    frontier, judged = set(statements.tolist()), scene.verdicts
     for _ in range(_MOST_STEPS):
-        if not (rows := [row for row in sorted(frontier - asked) if table.record[row] not in scene.verdicts]):
+        rows = [row for row in sorted(frontier - asked) if not judged or table.record[row] not in judged]
+        if not rows:
             break
         asked.update(rows)
         links |= (found := changes.links(rows))
@@ -63,7 +66,9 @@ def replacements(scene: Scene, statements: Array, onward_from: float = SURE) -> 
     return ends
 
 
-def successors(scene: Scene, request: Request, found: Sequence[Ranked]) -> dict[int, Successor]:
+def successors(
+    scene: Scene, request: Request, found: Sequence[Ranked], shortlisted: Array
+) -> dict[int, Successor]:
     """By `seq`, for the records that are outdated in what the request asks of them."""
     table, seqs = scene.index.statements, [one.seq for one in found]
     after: dict[int, Successor] = {}
@@ -71,7 +76,9 @@ def successors(scene: Scene, request: Request, found: Sequence[Ranked]) -> dict[
     named = {one.seq for one in found if one.signals.get("identifier", 0) > 0}
     # What once happened stays so, and it takes more than a doubt to put something later first.
     doubted = [] if request.readings[0][0].cues["asks_about_past"] else seqs[:_DOUBTS_AMONG]
-    for row, link in sorted(replacements(scene, rows, _PROBABLE).items(), key=lambda pair: pair[1].chance):
+    changes = scene.changes.around(shortlisted, request.topic) if len(rows) else None
+    links = replacements(scene, rows, _PROBABLE, changes)
+    for row, link in sorted(links.items(), key=lambda pair: pair[1].chance):
         seq, later = int(table.record[row]), int(table.record[link.by])
         if seq in named and later not in named and not table.news[link.by]:
             continue  # the same words about another ticket, batch or file
@@ -119,7 +126,7 @@ def _asked_about(scene: Scene, request: Request, rows: Array) -> Array:
         return rows
     closeness, owners = cosines(request.topic, table.topic[rows])[0], table.record[rows]
     starts = run_starts(owners)
-    best = np.maximum.reduceat(closeness, starts).repeat(np.diff(starts, append=len(rows)))
+    best = np.maximum.reduceat(closeness, starts)[starts.searchsorted(np.arange(len(rows)), "right") - 1]
     state = scene.index.records
     size = scene.index.passages.end[state.first_passage[owners] + state.passages[owners] - 1]
     is_most_of_it = 2 * (table.end[rows] - table.start[rows]) > size

@@ -33,6 +33,7 @@ NEEDS_REINDEX = "The profile and change leave out what an earlier release stored
 
 _PINNED = 0.85
 _MOST_BATCHES = 8
+_SCANNED = 1000
 
 
 class Fact(NamedTuple):
@@ -79,10 +80,9 @@ def pinned(scene: Scene) -> Array:
 def facts(scene: Scene, most: int, topic: Array | None = None) -> list[Fact]:
     """The `most` that matter most and, given a request's topic, half as many that are closest to it."""
     # An outdated statement in the prompt still passes its place on, so what is only visible counts here.
-    rows, topics = scene.changes.pool.lasting
-    orders = [rows]
-    if topic is not None and len(rows):
-        orders.append(best(rows[::-1], topics.cosines(topic)[::-1, 0], most // 2))
+    orders = [scene.changes.pool.by_importance]
+    if topic is not None and len(orders[0]):
+        orders.append(_closest(scene, topic, most // 2))
     found: dict[str, Fact] = {}
     done: set[int] = set()
     for order in orders:
@@ -95,6 +95,15 @@ def facts(scene: Scene, most: int, topic: Array | None = None) -> list[Fact]:
             if len(found) >= enough or order is not orders[0]:
                 break
     return sorted(found.values(), key=_by_importance)
+
+
+def _closest(scene: Scene, topic: Array, most: int) -> Array:
+    table, lasting = scene.index.statements, scene.changes.pool.lasting
+    if len(scene.changes.pool.by_importance) > 4 * _SCANNED:
+        rows = table.signs.closest(topic[0], lasting, _SCANNED)
+    else:
+        rows = lasting.nonzero()[0]
+    return best(rows, cosines(topic, table.topic.take(rows, axis=0))[0], most)
 
 
 def _current(scene: Scene, statements: Sequence[int], topic: Array | None) -> Iterable[Fact]:

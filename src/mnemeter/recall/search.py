@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +25,22 @@ from mnemeter.recall.ranking.ranker import model_for
 from mnemeter.recall.ranking.signals import Shortlist, shortlist
 from mnemeter.recall.request import Request, log, read_request
 from mnemeter.recall.scene import Scene, in_each_bucket, preparing
-from mnemeter.store import passages, status
+from mnemeter.store import status
+from mnemeter.store.rows import Row
 
 _SHORT_RECORD = 1000
 _LABEL = 16
 _FEWEST_IN_ROOM = 20  # the first may be too long to fit
+
+
+class Found(NamedTuple):
+    row: Row
+    text: str
+    """The record's text or, if that is long, its best passage."""
+    score: float
+    signals: dict[str, float]
+    replaced: bool
+    replaced_by: str | None
 
 
 def recall(
@@ -48,9 +60,9 @@ def recall(
     with preparing(engine, indexes, view):
         request = read_request(engine, view, query, history)
 
-    def read(scene: Scene) -> Iterable[Hit]:
+    def read(scene: Scene) -> list[Hit]:
         engine.recalls.count(view, scene.bucket)
-        return search(scene, request, wanted, floor).values()
+        return _hits(scene, search(scene, request, wanted, floor))
 
     found = in_each_bucket(engine, indexes, view, filters, request.now, request.history, read)
     hits = sorted(chain(*found), key=lambda hit: -hit.score)[:wanted]
@@ -59,8 +71,8 @@ def recall(
     return hits
 
 
-def search(scene: Scene, request: Request, k: int, floor: float, room: float | None = None) -> dict[int, Hit]:
-    """One bucket's hits by `seq`, best first. With `room`, only so many characters of them, unexplained."""
+def search(scene: Scene, request: Request, k: int, floor: float, room: float | None = None) -> list[Found]:
+    """One bucket's best records, in order. With `room`, only so many characters of them, unexplained."""
     require_same_embedder(scene.settings, request.encoder, len(request.readings[0][0].encoded.vector))
     found, shortlisted = _ranked(scene, request, k, explain=room is None)
     found = [one for one in found if one.score >= floor]
@@ -68,9 +80,8 @@ def search(scene: Scene, request: Request, k: int, floor: float, room: float | N
         spans, rows = scene.index.passages, [one.passage for one in found]
         taken = np.minimum(spans.end[rows] - spans.start[rows] + _LABEL, room / _FEWEST_IN_ROOM).cumsum()
         found = found[: 1 + taken.searchsorted(room)]
-    scene.changes.include(shortlisted)
-    after = currency.successors(scene, request, found)
-    return _hits(scene, currency.in_order(scene, request, found, after, k), after)
+    after = currency.successors(scene, request, found, shortlisted)
+    return _read(scene, currency.in_order(scene, request, found, after, k), after)
 
 
 def _ranked(scene: Scene, request: Request, k: int, *, explain: bool) -> tuple[list[Ranked], Array]:
@@ -97,37 +108,40 @@ def _ranked(scene: Scene, request: Request, k: int, *, explain: bool) -> tuple[l
 
 
 def shortlist_for(scene: Scene, seen: Array, question: Question, k: int) -> tuple[Probe, Shortlist] | None:
-    def fetch_tokens(rows: Array) -> list[bytes]:
-        seqs = scene.index.passages.record[rows].astype(np.int64)
-        numbers = (seqs * passages.PARTS + rows - scene.index.records.first_passage[seqs]).tolist()
-        signs = passages.token_signs(scene.session, scene.bucket, scene.index.identity[1], numbers)
-        return [signs[number] for number in numbers]
-
+    fetch_tokens = partial(scene.index.token_signs, scene.session, scene.bucket)
     seqs = gather(probe := Probe(scene.index, seen, question), k)
     return (probe, shortlist(probe, seqs, k, fetch_tokens)) if len(seqs) else None
 
 
-def _hits(scene: Scene, found: list[Ranked], after: dict[int, currency.Successor]) -> dict[int, Hit]:
-    replaced = {one.seq: after[one.seq].seq for one in found if one.seq in after and after[one.seq].sure}
-    stored = scene.rows([*(one.seq for one in found), *(seq for seq in replaced.values() if seq is not None)])
-    rows = [stored[one.seq] for one in found]
-    status.rewind(scene.session, scene.bucket, rows, scene.as_of)
-    unjudged = [row for row in rows if row.seq not in scene.verdicts]
-    outdated = status.outdated(scene.session, scene.bucket, scene.views, unjudged, scene.as_of)
-    hits, spans = {}, scene.index.passages
-    for one, row in zip(found, rows, strict=True):
-        text = row.text
+def _read(scene: Scene, ranked: list[Ranked], after: dict[int, currency.Successor]) -> list[Found]:
+    replaced = {one.seq: after[one.seq].seq for one in ranked if one.seq in after and after[one.seq].sure}
+    stored = scene.rows(
+        [*(one.seq for one in ranked), *(seq for seq in replaced.values() if seq is not None)]
+    )
+    status.rewind(scene.session, scene.bucket, [stored[one.seq] for one in ranked], scene.as_of)
+    found, spans = [], scene.index.passages
+    for seq, passage, score, signals in ranked:
+        text, by = stored[seq].text, replaced.get(seq)
         if len(text) > _SHORT_RECORD:
-            text = text[spans.start[one.passage] : spans.end[one.passage]].strip()
-        by = replaced.get(one.seq)
-        hits[one.seq] = Hit(
+            text = text[spans.start[passage] : spans.end[passage]].strip()
+        replaced_by = None if by is None else stored[by].id
+        found.append(Found(stored[seq], text, score, signals, seq in replaced, replaced_by))
+    return found
+
+
+def _hits(scene: Scene, found: list[Found]) -> list[Hit]:
+    unjudged = [one.row for one in found if one.row.seq not in scene.verdicts]
+    outdated = status.outdated(scene.session, scene.bucket, scene.views, unjudged, scene.as_of)
+    return [
+        Hit(
             id=row.id,
             text=text,
-            score=one.score,
+            score=score,
             record=row.to_record(scene.bucket.name, scene.now),
-            signals=one.signals,
+            signals=signals,
             contested=row.status == "contested",
-            outdated=one.seq in outdated or one.seq in replaced,
-            replaced_by=None if by is None else stored[by].id,
+            outdated=replaced or row.seq in outdated,
+            replaced_by=replaced_by,
         )
-    return hits
+        for row, text, score, signals, replaced, replaced_by in found
+    ]

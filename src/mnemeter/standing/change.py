@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mnemeter.embedding.quantising import Measured, cosines
+from mnemeter.embedding.quantising import cosines
+from mnemeter.embedding.vector_encoder import unit_rows
 from mnemeter.model.columns import Columns
 from mnemeter.standing import networks
 from mnemeter.standing.networks import Array
@@ -31,6 +32,8 @@ _CROWDING = 0.7
 _UNMISTAKABLE = 0.7
 _POOL = 2048
 _STEP = 256
+_ON_TOPIC = 192
+_BLOCK = 32
 
 
 class Link(NamedTuple):
@@ -47,43 +50,68 @@ class Pool:
 
     def __init__(self, table: Statements, visible: Array, before: Pool | None) -> None:
         self.visible, self._table = visible, table
-        rows = np.flatnonzero(visible.take(table.record))
+        rows = visible.take(table.record).nonzero()[0]
         self.is_whole = len(rows) <= 2 * _POOL
         if not self.is_whole:  # the latest, and the latest news before them
             cut = (len(rows) - _POOL) // _STEP * _STEP
             rows = np.concatenate([rows[:cut][table.news.take(rows[:cut])][-_POOL:], rows[cut:]])
-        self.rows, self.topics = rows, Measured(table.topic.take(rows, axis=0))
+        self.rows, self.topics = rows, table.topic.take(rows, axis=0)
         self.links: dict[int, Link | None] = {}
         if (
             before
             and 0 < len(before.links) <= _POOL
             and np.array_equal(before.rows, rows[: len(before.rows)])
         ):
-            known, added = list(before.links), self.topics.vectors[len(before.rows) :]
+            known, added = list(before.links), self.topics[len(before.rows) :]
             if len(added) <= _STEP:
-                touched: Any = (cosines(table.topic.take(known, axis=0), added) >= _CLOSE).any(axis=1)
+                touched: Any = (cosines(table.topic.take(known, axis=0), added) >= _CLOSE - 1e-3).any(axis=1)
                 self.links = {row: before.links[row] for row in compress(known, ~touched)}
 
     @cached_property
-    def lasting(self) -> tuple[Array, Measured]:
-        """The rows of the profile, most important and then latest first, and their topics."""
-        table = self._table
-        rows = np.flatnonzero((table.importance > 0) & self.visible.take(table.record))[::-1]
-        rows = rows[np.argsort(255 - table.importance[rows], kind="stable")]
-        return rows, Measured(table.topic.take(rows, axis=0))
+    def blocks(self) -> Array:
+        return _in_blocks(self.topics)
+
+    @cached_property
+    def lasting(self) -> Array:
+        """Marks the statements of the profile."""
+        marked: Array = (self._table.importance > 0) & self.visible.take(self._table.record)
+        return marked
+
+    @cached_property
+    def by_importance(self) -> Array:
+        """Their rows, most important and then latest first."""
+        rows = self.lasting.nonzero()[0][::-1]
+        ordered: Array = rows[(255 - self._table.importance[rows]).argsort(kind="stable")]
+        return ordered
+
+
+def _in_blocks(topics: Array) -> Array:
+    """As unit vectors, in blocks so small that BLAS starts no threads, which on a busy machine are slow."""
+    blocks = np.zeros((-(-len(topics) // _BLOCK), _BLOCK, topics.shape[1]), np.float32)
+    blocks.reshape(-1, topics.shape[1])[: len(topics)] = unit_rows(topics.astype(np.float32))
+    return blocks
 
 
 class Changes:
-    def __init__(self, statements: Statements, records: Columns, pool: Pool) -> None:
-        self._statements, self._records, self.pool = statements, records, pool
-        self._nearby = np.zeros(0, np.int64)
-        self._known = pool.links
+    def __init__(
+        self, statements: Statements, records: Columns, pool: Pool, rivals: Array | None = None
+    ) -> None:
+        """`rivals` are compared in place of the pool's statements."""
+        self._statements, self._records, self.pool, self._rivals = statements, records, pool, rivals
+        self._known = pool.links if rivals is None else {}
 
-    def include(self, seqs: Array) -> None:
-        """From now on, compare these records too, if there are too many to compare them all."""
-        if not self.pool.is_whole:
-            rows, pooled = self._statements.of(seqs), self.pool.rows
-            self._nearby, self._known = rows[pooled.take(pooled.searchsorted(rows), mode="clip") != rows], {}
+    def around(self, seqs: Array, topic: Array | None) -> Changes:
+        """Where there are too many to compare them all: among these records, and the pool's on this topic."""
+        if self.pool.is_whole:
+            return self
+        pooled = self.pool.rows
+        if topic is not None:
+            pooled = pooled[
+                cosines(topic, self.pool.topics)[0].argpartition(-min(_ON_TOPIC, len(pooled)))[-_ON_TOPIC:]
+            ]
+        (rows := np.concatenate([pooled, self._statements.of(seqs)])).sort()
+        rows = rows[np.concatenate([[True], rows[1:] != rows[:-1]])]
+        return Changes(self._statements, self._records, self.pool, rows)
 
     def links(self, earlier: Sequence[int]) -> dict[int, Link]:
         """For each of these rows that something may replace, the likeliest to."""
@@ -92,33 +120,33 @@ class Changes:
         return {row: link for row in earlier if (link := self._known[row])}
 
     def _found(self, earlier: Array) -> dict[int, Link]:
-        table, pool = self._statements, self.pool.rows
-        topics = table.topic.take(earlier, axis=0)
-        closeness = self.pool.topics.cosines(topics)
-        if len(self._nearby):
-            pool = np.concatenate([pool, self._nearby])
-            closeness = np.concatenate([closeness, cosines(table.topic.take(self._nearby, axis=0), topics)])
-        second, first = np.divmod(np.flatnonzero(closeness >= _CLOSE), len(earlier))
-        old, new, close = earlier[first], pool[second], closeness[second, first]
-        kept = np.flatnonzero(self._may_replace(old, new))
-        kept = kept[np.lexsort((-close[kept], first[kept]))]
-        crowd = np.bincount(first[kept], minlength=len(earlier))
-        kept = kept[np.arange(len(kept)) - first[kept].searchsorted(first[kept]) < _RIVALS]
+        table, topics = self._statements, self._statements.topic.take(earlier, axis=0)
+        if (rivals := self._rivals) is None:
+            rivals = self.pool.rows
+            closeness = (self.pool.blocks @ unit_rows(topics.astype(np.float32)).T.copy()).ravel()
+        else:
+            closeness = cosines(table.topic.take(rivals, axis=0), topics).ravel()
+        (pairs,) = (closeness >= _CLOSE).nonzero()
+        first, new = pairs % len(earlier), rivals[pairs // len(earlier)]
+        (kept,) = self._may_replace(earlier[first], new).nonzero()
         if not len(kept):
             return {}
-        old, new = old[kept], new[kept]
-        codes = (table.code[rows] / np.float32(127) for rows in (old, new))
-        odds = networks.replaces(next(codes), next(codes), close[kept], (table.terms[old], table.terms[new]))
+        close = closeness[pairs[kept]].round(4)  # or the last bits would depend on what else was asked
+        order = (2.0 * first[kept] - close).argsort(kind="stable")
+        first = first[kept := kept[order]]
+        crowd = np.bincount(first)[first]
+        closest = np.arange(len(first)) - first.searchsorted(first) < _RIVALS
+        old, new, close = earlier[first[closest]], new[kept[closest]], close[order[closest]]
+        both = np.array([old, new])
+        codes, terms = table.code.take(both, axis=0) / np.float32(127), table.terms.take(both, axis=0)
+        odds = networks.replaces(codes[0], codes[1], close, (terms[0], terms[1]))
         # The more there are to choose from, the likelier it is that one looks right by chance.
-        chances = networks.sigmoid(
-            odds - _CROWDING * np.log(crowd[first[kept]]) * (close[kept] < _UNMISTAKABLE)
-        )
+        chances = networks.sigmoid(odds - _CROWDING * np.log(crowd[closest]) * (close < _UNMISTAKABLE))
 
-        likely = np.flatnonzero(chances >= LIKELY)
-        best_last = likely[
-            np.lexsort(((odds + _FOR_CLOSENESS * close[kept])[likely], chances[likely] >= SURE))
-        ]
-        return {int(old[pair]): Link(int(new[pair]), float(chances[pair])) for pair in best_last.tolist()}
+        (likely,) = (chances >= LIKELY).nonzero()
+        best_last = likely[np.lexsort(((odds + _FOR_CLOSENESS * close)[likely], chances[likely] >= SURE))]
+        found = zip(*(part[best_last].tolist() for part in (old, new, chances)), strict=True)
+        return {row: Link(by, chance) for row, by, chance in found}
 
     def are_close(self, one: int, other: int) -> bool:
         topic = self._statements.topic
@@ -126,21 +154,19 @@ class Changes:
 
     def _may_replace(self, old: Array, new: Array) -> Array:
         table, records = self._statements, self._records
-        a, b = table.record[old], table.record[new]
+        owners = table.record.take(both := np.array([old, new]))
+        (a, b), (then, now) = owners, records.at.take(owners)
         # Notes saved together, such as the rules of one file, are meant to hold together.
         in_turn = (b > a) & ((records.role[b] > 0) | table.news[new])
-        later = (records.at[b] > records.at[a]) | ((records.at[b] == records.at[a]) & in_turn)
         # Anyone may bring news of the office, but not of what another person calls "my".
-        same_person = _alike(records.speaker, a, b) | ~(table.personal[old] | table.personal[new])
+        same_person = _alike(*records.speaker.take(owners)) | ~np.logical_or(*table.personal.take(both))
         # Two keys are two attributes, on the caller's word.
-        allowed: Array = (
-            ~(records.keyed[a] & records.keyed[b]) & later & same_person & _alike(records.project, a, b)
-        )
+        same_attribute = ~np.logical_and(*records.keyed.take(owners)) & _alike(*records.project.take(owners))
+        allowed: Array = (now + in_turn > then) & same_person & same_attribute
         return allowed
 
 
-def _alike(codes: Array, a: Array, b: Array) -> Array:
+def _alike(first: Array, second: Array) -> Array:
     """The same, or one of them has none."""
-    first, second = codes[a], codes[b]
-    alike: Array = (first == second) | (first == 0) | (second == 0)
+    alike: Array = (first == second) | (np.minimum(first, second) == 0)
     return alike

@@ -103,25 +103,26 @@ def replaces(earlier: Array, later: Array, closeness: Array, terms: tuple[Array,
     """For each pair of `codes`, the log odds that the later statement replaces or cancels the earlier."""
     weights = _weights()
     voters, width, _ = weights["pair.hidden"].shape
-    codes = np.stack([earlier, later, earlier * later], axis=1).reshape(len(earlier), 3, voters, -1)
-    figures = np.concatenate([closeness[:, None], wording.overlap(*terms)], axis=1)
+    pairs, size = len(earlier), earlier.shape[1] // voters
     # In small blocks, or BLAS would start threads, which on a busy machine take many times as long.
-    inputs = np.zeros((voters, -(-len(earlier) // _BLOCK) * _BLOCK, width), "f4")
-    inputs[:, : len(earlier), : -figures.shape[1]] = codes.transpose(2, 0, 1, 3).reshape(
-        voters, len(earlier), -1
-    )
-    inputs[:, : len(earlier), -figures.shape[1] :] = figures
+    inputs = np.zeros((voters, -(-pairs // _BLOCK) * _BLOCK, width), "f4")
+    own = inputs[:, :pairs].transpose(1, 0, 2)
+    for place, codes in enumerate((earlier, later, earlier * later)):
+        own[:, :, place * size : (place + 1) * size] = codes.reshape(pairs, voters, size)
+    own[:, :, 3 * size] = closeness[:, None]
+    own[:, :, 3 * size + 1 :] = wording.overlap(*terms)[:, None]
     hidden = inputs.reshape(voters, -1, _BLOCK, width) @ weights["pair.hidden"][:, None]
-    hidden = np.maximum(hidden + weights["pair.hidden_bias"][:, None, None], 0)
+    hidden += weights["pair.hidden_bias"][:, None, None]
+    np.maximum(hidden, 0, out=hidden)
     votes = (hidden @ weights["pair.out"][:, None]).reshape(voters, -1) + weights["pair.out_bias"]
-    odds: Array = votes.sum(axis=0)[: len(earlier)] / voters
+    odds: Array = np.add.reduce(votes)[:pairs] / voters
     return odds
 
 
 def _read(model: str, bags: Sequence[list[int]], vectors: Array | None) -> Array:
     weights = _weights()
     table = weights[f"{model}.grams"]
-    words = np.array([table.take(rows, axis=0).sum(axis=0, dtype="f4") for rows in bags])
+    words = np.array([np.add.reduce(table.take(rows, axis=0), dtype="f4") for rows in bags])
     total: Array = words * weights[f"{model}.scale"] + weights[f"{model}.bias"]
     return total if vectors is None else total + vectors @ weights[f"{model}.vector"]
 

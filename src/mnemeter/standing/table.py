@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mnemeter.model.columns import Columns
+from mnemeter.model.signs import Signs
 from mnemeter.standing.networks import Array
 from mnemeter.store.segments import STATEMENT_TYPE
 
@@ -14,6 +15,8 @@ _FIELDS = list(STATEMENT_TYPE.names or ())
 class Statements(Columns):
     def __init__(self) -> None:
         super().__init__({name: STATEMENT_TYPE[name] for name in _FIELDS} | {"record": "i4"})
+        self.signs = Signs(self.topic.shape[1])
+        """Of the topics."""
 
     def append(self, seqs: Array, stored: Array) -> None:
         first = self.size
@@ -21,15 +24,19 @@ class Statements(Columns):
         self.record[first:] = seqs
         for name in _FIELDS:
             getattr(self, name)[first:] = stored[name]
+        self.signs.put(self.topic, first, self.size)
 
     def of(self, seqs: Array) -> Array:
         """The rows of these records' statements."""
         wanted = seqs.astype("i4")
         starts = self.record.searchsorted(wanted)
         counts = self.record.searchsorted(wanted, "right") - starts
-        rows: Array = (starts - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())
+        offsets = (starts - counts.cumsum() + counts).repeat(counts)
+        rows: Array = offsets + np.arange(len(offsets))
         return rows
 
     def wipe(self, seq: int) -> None:
         rows = self.of(np.array([seq]))
         self.topic[rows] = self.code[rows] = self.terms[rows] = 0
+        if len(rows):
+            self.signs.put(self.topic, int(rows[0]), int(rows[-1]) + 1)

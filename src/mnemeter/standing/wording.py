@@ -20,6 +20,7 @@ from mnemeter.text.terms import fold, term
 _PIECE = re.compile(r"[^\W_]+|[?:\"={}]")
 _APOSTROPHES = str.maketrans({"'": "", "’": "", "“": '"', "”": '"'})
 _MOST_CHARACTERS = 400
+_any = np.logical_or.reduce
 # A rare word learns little from its own examples, so it also stands for its family.
 _FAMILIES = {
     "change": """now nowadays anymore instead longer moved moving switched switching changed change changing
@@ -78,25 +79,24 @@ def content_terms(found: Sequence[str]) -> list[int]:
 
 def overlap(earlier: NDArray[Any], later: NDArray[Any]) -> NDArray[np.float32]:
     """How the content words of each pair line up: a row of figures from 0 to 1."""
-    equal = (earlier[:, :, None] == later[:, None, :]) & (earlier > 0)[:, :, None]
-    shared = equal.any(axis=2).sum(axis=1)
-    columns = [
-        np.minimum(shared, 4) / 4,
-        shared == 0,
-        (equal[:, 1:, 1:] & equal[:, :-1, :-1]).any(axis=(1, 2)),
-    ]
-    terms, found = np.stack([earlier, later]), np.stack([equal.any(axis=2), equal.any(axis=1)])
-    size, own = (terms > 0).sum(axis=2), (terms > 0) & ~found
+    terms = np.array([earlier.T, later.T])  # pairs run along the last axis, where NumPy is quick
+    present = terms > 0
+    equal = (terms[0, :, None] == terms[1]) & present[1]
+    found = np.array([_any(equal, axis=1), _any(equal, axis=0)])
+    own = present ^ found
     # A subject tends to come before what two sentences share, and a value after it.
-    before, owned = (own & ~np.logical_or.accumulate(found, axis=2)).sum(axis=2), own.sum(axis=2)
+    leading = own & ~np.logical_or.accumulate(found, axis=1)
+    counted = np.array([found, present, own, leading]).view(np.uint8)
+    (shared, _), size, owned, before = np.add.reduce(counted, axis=2, dtype=np.uint8)
+    columns = [np.minimum(shared, 4) / 4, shared == 0, _any(equal[1:, 1:] & equal[:-1, :-1], axis=(0, 1))]
     each = [
         shared / np.maximum(size, 1),
         size / TERMS,
         owned == 0,
-        found[:, :, 0],
-        found[np.arange(2)[:, None], np.arange(len(earlier)), size - 1],
+        found[:, 0],
+        _any(found[:, :-1] > present[:, 1:], axis=1) | found[:, -1],
         np.minimum(before, 3) / 3,
         np.minimum(owned - before, 3) / 3,
-        (own & (terms & 1 > 0)).any(axis=2),
+        _any(own & (terms & 1 > 0), axis=1),
     ]
-    return np.concatenate([columns, np.reshape(each, (-1, len(earlier)))], dtype=np.float32).T
+    return np.concatenate([columns, *each], dtype=np.float32).T

@@ -11,24 +11,25 @@ from numpy.typing import NDArray
 
 from mnemeter.model.columns import Columns
 from mnemeter.model.filters import Filters
-from mnemeter.model.record import DOCUMENT, TYPES
+from mnemeter.model.record import MEMORY_TYPES, TYPES
 from mnemeter.model.scope import HIGHEST, View
+from mnemeter.model.signs import Signs
 from mnemeter.model.times import NEVER
 from mnemeter.recall.index.postings import Postings, Run
-from mnemeter.recall.index.signs import Signs
+from mnemeter.recall.index.typical import Typical
 from mnemeter.standing.change import Changes, Pool
 from mnemeter.standing.table import Statements
 from mnemeter.store import segments
 from mnemeter.store.buckets import Bucket
 from mnemeter.store.database import Session
-from mnemeter.store.passages import first_terms
+from mnemeter.store.passages import PARTS, first_terms, token_signs
 from mnemeter.store.records import keys_by_seq
 from mnemeter.store.segments import FACT_TYPE, RECORD_TYPE, Segment
 from mnemeter.store.status import Verdict, verdicts
 from mnemeter.text.terms import name_words
 
 _RECORD_FIELDS = [name for name in RECORD_TYPE.names or () if name != "seq"]
-_DOCUMENT = TYPES.index(DOCUMENT)
+_TOKENS_KEPT = 4096
 _FACT_FIELDS = list(FACT_TYPE.names or ())
 
 
@@ -52,19 +53,22 @@ class BucketIndex:
         self.postings = Postings()
         self.statements = Statements()
         self._pool: Pool | None = None
+        self._typical: Typical | None = None
+        self._tokens: dict[int, bytes] = {}
         self.projects = {"": 0}
         self.speakers = {"": 0}
         self.speakers_by_word: dict[str, list[int]] = {}
         self.has_keys = False
         self._keys_read = 0
         self._verdicts: list[Verdict] | None = None
-        self._has_documents = False
+        self._types: set[int] = set()
         self._now = 0  # of the recall that holds the index
 
     @property
     def nbytes(self) -> int:
-        parts = self.records, self.passages, self.signs, self.postings, self.statements
-        return sum(part.nbytes for part in parts)
+        parts = self.records, self.passages, self.signs, self.postings, self.statements, self.statements.signs
+        tokens = min(self.passages.size, _TOKENS_KEPT) * 4 * self.passages.vector.shape[1]  # about
+        return int(sum(part.nbytes for part in parts) + tokens)
 
     def catch_up(self, session: Session, bucket: Bucket) -> None:
         if bucket.changes == self.changes:
@@ -81,7 +85,7 @@ class BucketIndex:
             self._follow_tags(session, bucket, states["seq"][states["seq"] < known].tolist())
         if known:
             self._drop(segments.erased_since(session, bucket, self.changes))
-        self.changes, self._verdicts = bucket.changes, None
+        self.changes, self._verdicts, self._typical = bucket.changes, None, None
 
     def verdicts(self, session: Session, bucket: Bucket, as_of: int | None) -> dict[int, Verdict]:
         """The caller's last word on each record that `mark_outdated` was called for."""
@@ -111,12 +115,26 @@ class BucketIndex:
             self._pool = Pool(self.statements, visible, self._pool)
         return Changes(self.statements, self.records, self._pool)
 
+    def typical_of(self, seen: NDArray[np.bool_]) -> Typical:
+        if self._typical is None or not np.array_equal(self._typical.seen, seen):
+            self._typical = Typical(self.passages, seen)
+        return self._typical
+
+    def token_signs(self, session: Session, bucket: Bucket, rows: NDArray[Any]) -> list[bytes]:
+        """Of these passages. They are too large to keep all, but a conversation returns to the same few."""
+        if len(self._tokens) > _TOKENS_KEPT:
+            self._tokens = {}
+        seqs = self.passages.record[rows].astype(np.int64)
+        numbers = (seqs * PARTS + rows - self.records.first_passage[seqs]).tolist()
+        if unread := [number for number in numbers if number not in self._tokens]:
+            self._tokens |= token_signs(session, bucket, self.identity[1], unread)
+        return list(map(self._tokens.__getitem__, numbers))
+
     def restrict(self, mask: NDArray[np.bool_], filters: Filters) -> None:
         """Clear from `mask` the records of other types or times."""
-        if filters.types is not None:
-            mask &= np.array([name in filters.types for name in TYPES])[self.records.type]
-        elif self._has_documents:
-            mask &= self.records.type != _DOCUMENT
+        for code in self._types:
+            if TYPES[code] not in (MEMORY_TYPES if filters.types is None else filters.types):
+                mask &= self.records.type != code
         if filters.since is not None:
             mask &= self.records.at >= filters.since
         if filters.until is not None:
@@ -151,7 +169,7 @@ class BucketIndex:
         records, passages = self.records, self.passages
         seqs = self._set_states(segment.records, _RECORD_FIELDS)
         self.has_keys |= bool(segment.records["keyed"].any())
-        self._has_documents |= bool((segment.records["type"] == _DOCUMENT).any())
+        self._types.update(segment.records["type"].tobytes())
         known_speakers = len(self.speakers)
         for column, codes in (("project", self.projects), ("speaker", self.speakers)):
             local = segment.records[column]
@@ -176,7 +194,7 @@ class BucketIndex:
         sums = np.cumsum(np.append(np.uint32(0), segment.terms), dtype=np.uint32)
         passages.term_sum[first:] = np.diff(sums[np.append(0, segment.lengths.cumsum())])
         passages.vector[first:] = segment.vectors
-        self.signs.put(first, segment.vectors)
+        self.signs.put(passages.vector, first, passages.size)
 
         starts = segment.owners.searchsorted(seqs)
         records.first_passage[seqs] = first + starts
@@ -211,7 +229,8 @@ class BucketIndex:
         for seq in seqs:
             own = slice(records.first_passage[seq], records.first_passage[seq] + records.passages[seq])
             self.passages.vector[own] = 0
-            self.signs.put(own.start, self.passages.vector[own])
+            self.signs.put(self.passages.vector, own.start, own.stop)
+            self._tokens = {}
             self.statements.wipe(seq)
             self._pool = None
             records.stored[seq] = records.current[seq] = False

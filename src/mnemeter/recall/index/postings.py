@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,24 @@ class Run(NamedTuple):
         return keys
 
 
+def unpacked(keys: Keys) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each key's passage, and how often that holds the term."""
+    low = keys.view(np.int64) & 0xFFFFFFFF
+    return low >> _COUNT_BITS, low & _MOST_COUNT
+
+
+def counts_in(terms: Sequence[int], postings: Sequence[Keys], passages: NDArray[Any]) -> NDArray[np.float32]:
+    """How often each term (a row) is in each of these passages (a column)."""
+    wanted = np.array(terms, np.uint64)[:, None] << 32 | passages.astype(np.uint64) << _COUNT_BITS
+    found = wanted.copy()
+    for row, keys in zip(found, postings, strict=True):
+        if len(keys):
+            keys.take(keys.searchsorted(row), mode="clip", out=row)
+    found ^= wanted
+    counts: NDArray[np.float32] = (found * (found <= _MOST_COUNT)).astype(np.float32)
+    return counts
+
+
 class Postings:
     def __init__(self) -> None:
         self._unsorted: list[Run] = []
@@ -64,16 +83,17 @@ class Postings:
         ]
         self._merge(runs)
 
-    def lookup(self, term: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The passages that hold a term, in order, and how often each does."""
+    def lookup(self, term: int) -> Keys:
+        """A key for each passage that holds the term, in order. `unpacked` reads them."""
         self._scans += 1
         if self._unsorted and self._scans > _SCANS:
             self._merge([])
         bounds = np.array([term << 32, term << 32 | 0xFFFFFFFF], np.uint64)
         found = [run.keys(term) for run in self._unsorted]
-        found += (keys[slice(*keys.searchsorted(bounds))] for keys in (self._main, self._tail))
-        low = np.concatenate(found).view(np.int64) & 0xFFFFFFFF
-        return low >> _COUNT_BITS, low & _MOST_COUNT
+        for keys in filter(len, (self._main, self._tail)):
+            first, end = keys.searchsorted(bounds).tolist()
+            found.append(keys[first:end])
+        return found[0] if len(found) == 1 else np.concatenate(found or [self._main])
 
     @property
     def nbytes(self) -> int:

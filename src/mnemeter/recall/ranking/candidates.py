@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mnemeter.embedding.quantising import cosines
+from mnemeter.embedding.quantising import cosines, quantised
 from mnemeter.recall.index.keywords import Array
-from mnemeter.recall.index.nearest import best, closest, run_starts
+from mnemeter.recall.index.nearest import best, run_starts
+from mnemeter.recall.index.postings import unpacked
 from mnemeter.recall.ranking.date_signals import passages_near
 from mnemeter.recall.ranking.probe import Probe
 
@@ -17,91 +18,111 @@ from mnemeter.recall.ranking.probe import Probe
 class Effort:
     scanned: int
     """Passages that the scan of sign bits passes on."""
+    matched: int
+    """Matches of the rarest keywords that are scored."""
     seeds: int
     """Passages from each source."""
+    neighbours: int
+    """Messages either side of each that join it."""
     shortlist: int
     """Records that get every signal and are ranked."""
 
 
-EFFORT = Effort(scanned=1000, seeds=80, shortlist=96)
-EXHAUSTIVE = Effort(scanned=10**9, seeds=10**9, shortlist=2000)
+EFFORT = Effort(scanned=1000, matched=16_000, seeds=80, neighbours=2, shortlist=96)
+EXHAUSTIVE = Effort(scanned=10**9, matched=10**12, seeds=10**9, neighbours=2, shortlist=2000)
 """What the shortcuts are measured against."""
 
-_NEIGHBOURS = 2
 _IDENTIFIER_SOURCES = 8
+_NARROWED = 16
+
+Source = tuple[Array, Array]
+"""Passages in order, with their scores."""
 
 
 def gather(probe: Probe, k: int) -> Array:
     """The `seq` of each candidate, in order."""
-    passages = probe.index.passages
-    matched, keyword_scores = probe.keywords.scores(passages.length, probe.typical_length)
+    passages, wanted = probe.index.passages, max(EFFORT.seeds, k)
     near = passages_near(probe.index, probe.periods, probe.question.utc_offset) if probe.periods else None
-    if near is not None and probe.allowed is not None:
-        near &= probe.allowed
+    dated = [] if near is None else [near if probe.allowed is None else near & probe.allowed]
+    matched, scores = probe.keywords.matches(probe.typical.length, max(EFFORT.matched, 16 * k))
 
-    sources = [(matched, keyword_scores[matched])]
-    sources += _by_identifier(probe, keyword_scores, k)
-    if near is not None:
-        dated = np.flatnonzero(near)
-        sources.append((dated, keyword_scores[dated]))
+    def by_keywords(marked: Array) -> Source:
+        rows, own = marked.nonzero()[0], np.zeros(passages.size, np.float32)
+        own[matched] = scores
+        return rows, own[rows]
+
+    sources = [_with_common_words(probe, matched, scores, wanted), *_by_identifier(probe, wanted)]
+    sources += map(by_keywords, dated)
     if probe.vectors is not None:
-        sources += _by_meaning(probe, probe.vectors, [probe.allowed] + ([] if near is None else [near]), k)
+        sources += (_by_meaning(probe, mask, k) for mask in (probe.allowed, *dated))
     elif probe.speakers:
-        spoken = np.flatnonzero((probe.seen & spoken_by(probe, slice(None))).take(passages.record))
-        sources.append((spoken, keyword_scores[spoken]))
-    seeds = np.concatenate([_best_records(probe, rows, scores, k) for rows, scores in sources])
+        sources.append(by_keywords((probe.seen & spoken_by(probe, slice(None))).take(passages.record)))
+    seeds = np.concatenate([_best_records(probe, rows, scores, wanted) for rows, scores in sources])
     return _with_neighbours(probe, seeds)
 
 
-def _by_identifier(probe: Probe, keyword_scores: Array, k: int) -> list[tuple[Array, Array]]:
+def _with_common_words(probe: Probe, rows: Array, scores: Array, wanted: int) -> Source:
+    """The best by the rarest keywords, scored again by all."""
+    if sum(map(len, probe.keywords.postings)) <= EFFORT.matched:
+        return rows, scores
+    rows = _narrowed(probe, rows, scores, wanted)[0]
+    return rows, probe.keywords.scores(rows, probe.typical.length)
+
+
+def _by_identifier(probe: Probe, wanted: int) -> list[Source]:
     """A source for each identifier, rarest first. A pasted log has hundreds: the rest share one."""
-    wanted = max(EFFORT.seeds, k)
     room = _IDENTIFIER_SOURCES * wanted
-    sources: list[tuple[Array, Array]] = []
-    for rows in sorted((rows for rows, _ in probe.identifiers.postings if len(rows)), key=len):
-        room -= min(len(rows), wanted)
+    sources: list[Source] = []
+    for keys in sorted(filter(len, probe.identifiers.postings), key=len):
+        room -= min(len(keys), wanted)
         if room < 0:
-            matched, scores = probe.identifiers.scores(probe.index.passages.length, probe.typical_length)
-            return [*sources, (matched, scores[matched])]
-        sources.append((rows, keyword_scores[rows]))
+            return [*sources, probe.identifiers.matches(probe.typical.length, EFFORT.matched)]
+        rows = unpacked(keys)[0]
+        choosing = len(rows) > wanted
+        sources.append((rows, probe.keywords.scores(rows, probe.typical.length) if choosing else 0.0 * rows))
     return sources
 
 
-def _by_meaning(probe: Probe, vectors: Array, masks: list[Array | None], k: int) -> list[tuple[Array, Array]]:
-    passages = probe.index.passages
-    distances = probe.index.signs.distances(vectors.sum(axis=0, dtype=np.int16))
-    found = []
-    for mask in masks:
-        count = max(EFFORT.scanned, 4 * k)
-        rows = closest(distances, mask, count)
-        # Long records can fill the window by themselves, and k records are owed.
-        while len(rows) >= count // 2 and count < passages.size and _too_few(passages.record[rows], k):
-            count *= 4
-            rows = closest(distances, mask, count)
-        if len(rows):
-            found.append((rows, cosines(vectors, passages.vector.take(rows, axis=0)).sum(axis=0)))
-    return found
+def _by_meaning(probe: Probe, mask: Array | None, k: int) -> Source:
+    """A scan of signs proposes, and the stored bytes decide."""
+    assert probe.directions is not None
+    passages, direction = probe.index.passages, probe.directions[0] + probe.directions[1]
+    count = max(EFFORT.scanned, 4 * k)
+    total = probe.total if mask is None or mask is probe.allowed else np.count_nonzero(mask)
+    while True:
+        if total <= 2 * count:
+            rows = np.arange(passages.size) if mask is None else mask.nonzero()[0]
+            break
+        rows = probe.index.signs.closest(direction * probe.typical.variety, mask, count)
+        if not _too_few(passages.record[rows], k):
+            break
+        count *= 4  # long records can fill the window by themselves, and k records are owed
+    return rows, 2 * cosines(quantised(direction[None]), passages.vector.take(rows, axis=0))[0]
 
 
 def _too_few(owners: Array, k: int) -> bool:
     return int(np.count_nonzero(owners[1:] != owners[:-1])) + 1 < k
 
 
-def _best_records(probe: Probe, rows: Array, scores: Array, k: int) -> Array:
+def _narrowed(probe: Probe, rows: Array, scores: Array, wanted: int) -> Source:
+    """Fewer passages, if they still hold enough records."""
+    if len(rows) > _NARROWED * wanted:
+        kept = best(np.arange(len(rows)), scores, _NARROWED * wanted)
+        if not _too_few(probe.index.passages.record[rows[kept]], wanted):
+            return rows[kept], scores[kept]
+    return rows, scores
+
+
+def _best_records(probe: Probe, rows: Array, scores: Array, wanted: int) -> Array:
     """The records of the best passages, favouring a speaker whom the question names."""
     if not len(rows):
         return rows
-    owners = probe.index.passages.record
-    wanted = max(EFFORT.seeds, k)
-    if len(rows) > 16 * wanted:
-        narrowed = np.sort(best(np.arange(len(rows)), scores, 16 * wanted))
-        if not _too_few(owners[rows[narrowed]], wanted):
-            rows, scores = rows[narrowed], scores[narrowed]
-    seqs = owners[rows]
-    starts = run_starts(seqs)
-    seqs, scores = seqs[starts], np.maximum.reduceat(scores, starts)
+    rows, scores = _narrowed(probe, rows, scores, wanted)
+    seqs = probe.index.passages.record[rows]
+    if len(starts := run_starts(seqs)) < len(seqs):
+        seqs, scores = seqs[starts], np.maximum.reduceat(scores, starts)
     if probe.speakers:
-        scores = scores + 0.15 * abs(scores.max()) * spoken_by(probe, seqs)
+        scores = scores + 0.15 * abs(scores[scores.argmax()]) * spoken_by(probe, seqs)
     return best(seqs, scores, wanted)
 
 
@@ -115,10 +136,10 @@ def _with_neighbours(probe: Probe, seeds: Array) -> Array:
     found = [seeds]
     for links in (probe.index.records.previous, probe.index.records.next):
         reached = seeds
-        for _ in range(_NEIGHBOURS):
+        for _ in range(EFFORT.neighbours):
             reached = links[reached]
-            reached = reached[(reached >= 0) & probe.seen[reached]]
+            reached = reached[reached >= 0 if probe.allowed is None else (reached >= 0) & probe.seen[reached]]
             found.append(reached)
-    ordered = np.sort(np.concatenate(found)).astype(np.int64)
+    (ordered := np.concatenate(found, dtype=np.int64)).sort()
     distinct: Array = ordered[run_starts(ordered)]
     return distinct

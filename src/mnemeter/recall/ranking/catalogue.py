@@ -37,34 +37,25 @@ _form = partial(Signal, "form")
 
 SIGNALS = {
     "keywords": _keywords("BM25 of the best passage, as a share of the best candidate's"),
-    "keywords_record": _keywords("BM25 of the whole record", 0.5),
+    "keywords_record": _keywords("BM25 of the whole record", 1.2),
     "keywords_share": _keywords("The share of the question's words present, by rarity", 0.3),
-    "keywords_introduced": _keywords("The share present here and not in the two messages before"),
-    "keywords_pair": _keywords("BM25 together with the message before", 0.9, around=True),
-    "keywords_window": _keywords("BM25 together with two messages either side", around=True),
-    "keywords_window_share": _keywords("The share of the words in that window", 1.5, around=True),
-    "keywords_before": _keywords("`keywords` of the message before", around=True),
-    "keywords_after": _keywords("`keywords` of the message after", 0.3, around=True),
-    "keywords_session": _keywords("BM25 of the session's candidates together", 0.5, around=True),
+    "keywords_pair": _keywords("That share, together with the message before", 0.6, around=True),
+    "keywords_window": _keywords("That share, together with two messages either side", 1.5, around=True),
     "cosine": _meaning("The best passage's cosine with the question", needs="tokens"),
     "meaning": _meaning("Closeness to the question: 1 for the best passage, 0 for a typical one", 2.3),
     "meaning_focus": _meaning("How much closer it is to the question's rare words alone", needs="tokens"),
     "meaning_before": _meaning("`meaning` of the message before", 0.5, around=True),
     "meaning_after": _meaning("`meaning` of the message after", 0.6, around=True),
-    "meaning_two_before": _meaning("`meaning` of the message two before", around=True),
-    "meaning_two_after": _meaning("`meaning` of the message two after", around=True),
-    "meaning_session": _meaning("The best `meaning` in the session", 1.9, around=True),
-    "like_best": _meaning("Likeness to the first pass's eight best candidates"),
-    "like_earlier": _meaning("Likeness to the closest of those that is older"),
-    "like_later": _meaning("Likeness to the closest of those that is newer"),
-    "commonplace": _meaning("Likeness to the bucket at large"),
+    "meaning_session": _meaning("The best `meaning` in the session", 1.3, around=True),
+    "like_best": _meaning("Likeness to the first pass's best candidates"),
+    "repeats": _meaning("Likeness to the closest of those that is better"),
+    "central": _meaning("Likeness to the shortlist at large"),
     "tokens_match": _tokens(
         "How well each of the question's word pieces finds a match in the record", needs="tokens"
     ),
     "tokens": _tokens("That match: 1 for the best candidate, 0 for the median"),
     "tokens_novel": _tokens("The part of the match that no earlier candidate had"),
     "tokens_for_role": _tokens("The match against the best on its side, assistant or not"),
-    "tokens_strong": _tokens("The match, favouring near-exact pieces"),
     "tokens_telling": _tokens("The match, favouring pieces that few candidates have"),
     "tokens_pair": _tokens("The match together with the message before", around=True),
     "tokens_window": _tokens("The match together with two messages either side", around=True),
@@ -122,12 +113,15 @@ SIGNALS = {
     "stated": _meaning("It states something", needs="tokens"),
     "lasting": _meaning("The importance of what it adds to the profile", needs="tokens"),
     "topic": _meaning("How close the best of its statements is to the query's topic", needs="tokens"),
+    "bears": _meaning("`lasting` times `topic`, unless the query is about the past", needs="tokens"),
+    "instructs": _meaning("`lasting` for a standing instruction, likewise", needs="tokens"),
     "answers_when": _form("A time word or a date, for `asks_when`"),
     "answers_amount": _form("A number, for `asks_amount`"),
     "answers_name": _form("A name, for `asks_name`"),
     "answers_latest": _form("How recent it is among the shortlist, for `asks_latest`"),
 }
 FIRST_PASS = {name: signal.first_pass for name, signal in SIGNALS.items() if signal.first_pass}
+FROM_STATEMENTS = ("stated", "lasting", "topic", "bears", "instructs")
 UNFITTED = frozenset(("identifier", "store_size"))
 """These count towards a score, but have no fitted part in the order."""
 _NAMES = frozenset(SIGNALS)

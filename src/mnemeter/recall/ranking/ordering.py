@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -35,12 +36,13 @@ def set_lifts(probe: Probe, shortlist: Shortlist) -> dict[str, Array]:
     fixed = {"identifier": IDENTIFIER_LIFT * signals["identifier"]}
     if probe.question.by_keywords:
         # Keywords decide. Vectors that carry no meaning only break ties.
-        fixed["keywords_first"] = _KEYWORDS_FIRST_LIFT * signals["keywords"] + 0.5 * signals["meaning"]
-    elif "meaning" in signals:
+        fixed["keywords_first"] = _KEYWORDS_FIRST_LIFT * signals["keywords"] + 0.5 * signals.get("meaning", 0)
+    elif "meaning" in signals and np.count_nonzero(whole := signals["keywords_share"] > 0.99):
         # Or a short note that has every word could lose to a long text for its length alone.
-        whole = (signals["keywords_share"] > 0.99) * np.maximum(signals["meaning"], 0)
-        fixed["whole_match"] = _WHOLE_MATCH_LIFT * whole * np.clip(-signals["length"] - _SHORT, 0, 1.5)
-    if (feedback := probe.index.feedback(shortlist.seqs)).any():
+        brevity = np.clip(-signals["length"] - _SHORT, 0, 1.5)
+        fixed["whole_match"] = _WHOLE_MATCH_LIFT * whole * np.maximum(signals["meaning"], 0) * brevity
+    if np.count_nonzero(probe.index.records.feedback[shortlist.seqs]):
+        feedback = probe.index.feedback(shortlist.seqs)
         fixed["feedback"] = FEEDBACK_LIFT * np.tanh(_FEEDBACK_STEEPNESS * feedback)
     return fixed
 
@@ -58,13 +60,15 @@ def rank(
 
     names, values = ["identifier"], signals["identifier"][order, None]
     if explain:
-        lifts = model.lifts(table[order], table.mean(axis=0), signals["saved_note"][order])
+        rows, typical = table[order], np.add.reduce(table) / len(table)
+        lifts = model.lifts(rows, typical, signals["saved_note"][order] > 0)
         lifts |= {name: lift[order] for name, lift in fixed.items()}
-        names = [*(LIFT + group for group in lifts), *signals]
-        shown = np.array(list(signals.values()), np.float64)[:, order]
-        values = np.concatenate([np.array(list(lifts.values())), shown]).T.round(4)
+        others = signals.keys() - model.signals
+        names = [*(LIFT + group for group in lifts), *model.signals, *sorted(others)]
+        parts = [*lifts.values()], rows.T, [signals[name][order] for name in sorted(others)]
+        values = np.concatenate(parts, dtype=np.float64).T.round(4)
     return [
-        Ranked(seq, passage, score, {name: value for name, value in zip(names, row, strict=True) if value})
+        Ranked(seq, passage, score, dict(compress(zip(names, row, strict=True), row)))
         for seq, passage, score, row in zip(
             shortlist.seqs[order].tolist(),
             shortlist.passages[order].tolist(),

@@ -13,7 +13,7 @@ Signals = dict[str, Array]
 
 def relative(values: Array) -> Array:
     """As shares of the best."""
-    scaled: Array = values / max(float(values.max()), 1e-6)
+    scaled: Array = values / max(float(values[values.argmax()]), 1e-6)
     return scaled
 
 
@@ -24,14 +24,17 @@ class Pool:
         records = index.records
         self.seqs = seqs
         self.size = len(seqs)
-        counts = records.passages[seqs]
-        self.starts = np.cumsum(counts) - counts
-        self.owners = np.repeat(np.arange(self.size), counts)
-        self.passages = (records.first_passage[seqs] - self.starts)[self.owners] + np.arange(len(self.owners))
-        self.previous = self._places(records.previous[seqs])
-        self.next = self._places(records.next[seqs])
+        counts, first = records.passages[seqs], records.first_passage[seqs]
+        self.starts = counts.cumsum() - counts
+        self.owners = np.arange(self.size).repeat(counts)
+        self.passages = (first - self.starts).repeat(counts) + np.arange(len(self.owners))
+        beside = np.array([records.previous[seqs], records.next[seqs]], np.int64)
+        places = seqs.searchsorted(beside)
+        self._present = seqs.take(places, mode="clip") == beside
+        self.beside = np.where(self._present, places, np.arange(self.size))
+        """The places of the messages before, then of those after. Where the pool has none, its own."""
         sessions = records.session[seqs]
-        self._by_session = np.argsort(sessions, kind="stable")
+        self._by_session = sessions.argsort(kind="stable")
         ordered = sessions[self._by_session]
         self._session_starts = run_starts(ordered)
         self._session = ordered[self._session_starts].searchsorted(sessions)
@@ -42,22 +45,19 @@ class Pool:
         combined: Array = combine.reduceat(values, self.starts, axis=-1)
         return combined
 
-    def per_session(self, values: Array, combine: np.ufunc = np.maximum) -> Array:
-        """Each record's session's combined value."""
-        combined: Array = combine.reduceat(
+    def per_session(self, values: Array) -> Array:
+        """The best value of each record's session."""
+        combined: Array = np.maximum.reduceat(
             values.take(self._by_session, axis=-1), self._session_starts, axis=-1
         )
         return combined.take(self._session, axis=-1)
 
-    def before(self, values: Array) -> Array:
-        """The previous message's value; 0 where there is none in the pool."""
-        shifted: Array = values.take(self.previous, axis=-1) * (self.previous >= 0)
+    def around(self, values: Array) -> Array:
+        """The previous message's value, and the next one's; 0 where there is none in the pool."""
+        shifted: Array = values.take(self.beside) * self._present
         return shifted
 
-    def after(self, values: Array) -> Array:
-        shifted: Array = values.take(self.next, axis=-1) * (self.next >= 0)
-        return shifted
-
-    def _places(self, wanted: Array) -> Array:
-        places = np.minimum(self.seqs.searchsorted(wanted), self.size - 1)
-        return np.where(self.seqs[places] == wanted, places, -1)
+    def widened(self, values: Array) -> tuple[Array, Array]:
+        """The best of each with the message before, and with those on both sides."""
+        pair = np.maximum(values, values.take(self.beside[0], axis=-1))
+        return pair, np.maximum(pair, values.take(self.beside[1], axis=-1))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -15,7 +17,6 @@ from mnemeter.text.english import STOP_WORDS
 from mnemeter.text.terms import fold, is_unspaced, term, words
 from mnemeter.text.word_cache import word_cache
 
-_SAMPLE = 256
 _WORD = re.compile(r"[^\W_]+")
 _STOP_WORD_WEIGHT = 0.03
 
@@ -24,15 +25,8 @@ class Probe:
     def __init__(self, index: BucketIndex, seen: Array, question: Question) -> None:
         """`seen` marks the records that may be returned; there is at least one."""
         self.index, self.seen, self.question = index, seen, question
-        passages = index.passages
-        self.allowed = None if seen.all() else seen.take(passages.record)
-        """Marks the passages of those records; None when that is every passage."""
-        rows = None if self.allowed is None else np.flatnonzero(self.allowed)
-        self.total = passages.size if rows is None else len(rows)
-        spread = np.arange(min(_SAMPLE, self.total)) * self.total // min(_SAMPLE, self.total)
-        self.sample = spread if rows is None else rows[spread]
-        """Passages spread evenly over what is allowed, to tell what is typical."""
-        self.typical_length = max(1.0, float(passages.length[self.sample].mean()))
+        self.typical = index.typical_of(seen)
+        self.allowed, self.total = self.typical.allowed, self.typical.total
 
         self.speakers, names = self._named_speakers()
         topic = [keyword for keyword in question.keywords if keyword not in names] or question.keywords
@@ -43,8 +37,9 @@ class Probe:
         self.piece_keywords = self._piece_keywords()
         """For each of the question's word pieces, its word's place among `keywords`, or -1."""
         self.piece_weights = self._piece_weights()
-        self.vectors = self._vectors()
+        self.directions = self._directions()
         """The question's vector and, from token vectors, one that stresses its rare words."""
+        self.vectors = None if self.directions is None else quantised(self.directions)
 
     def _lookup(self, terms: list[int]) -> Keywords:
         return Keywords(self.index, terms, self.allowed, self.total)
@@ -53,8 +48,10 @@ class Probe:
         """The speakers that the question names, first named first, and the terms that name them."""
         by_word, terms = self.index.speakers_by_word, self.question.terms
         named = [word for word in terms if word in by_word and word not in STOP_WORDS]
+        if not named:
+            return [], set()
         heard = np.full(len(self.index.speakers), self.allowed is None)
-        if named and self.allowed is not None:
+        if self.allowed is not None:
             heard[self.index.records.speaker[self.seen]] = True
         codes: dict[int, None] = {}
         names = set()
@@ -87,21 +84,25 @@ class Probe:
         if not len(self.piece_keywords):
             return None
         # A word that no memory holds may still have a synonym there, but must not outweigh the rest.
-        rarity = np.minimum(self.keywords.rarity, np.log1p(self.total / 1.5))
-        rarity = np.append(rarity, _STOP_WORD_WEIGHT * (rarity.mean() if len(rarity) else 1.0))
-        weights = rarity[self.piece_keywords] / np.bincount(self._owners)[self._owners]
-        shares: Array = (weights / weights.sum()).astype(np.float32)
-        return shares
+        most = math.log1p(self.total / 1.5)
+        rarity = [min(own, most) for own in self.keywords.rarity.tolist()]
+        rarity.append(_STOP_WORD_WEIGHT * (sum(rarity) / len(rarity) if rarity else 1.0))
+        pieces = Counter(self._owners)
+        weights = [
+            rarity[place] / pieces[owner]
+            for place, owner in zip(self.piece_keywords.tolist(), self._owners, strict=True)
+        ]
+        return np.array(weights, np.float32) / sum(weights)
 
-    def _vectors(self) -> Array | None:
+    def _directions(self) -> Array | None:
         encoded = self.question.encoded
-        if not len(encoded.vector):
+        if not np.count_nonzero(encoded.vector):
             return None
         focused = encoded.vector
         if self.piece_weights is not None and encoded.token_vectors is not None:
-            focused = self.piece_weights @ encoded.token_vectors
-            focused /= max(float(np.linalg.norm(focused)), 1e-9)
-        return quantised(np.stack([encoded.vector, focused]))
+            focused = self.piece_weights.dot(encoded.token_vectors)
+            focused /= max(math.sqrt(focused.dot(focused)), 1e-9)
+        return np.array([encoded.vector, focused])
 
 
 @word_cache

@@ -76,10 +76,8 @@ class Model:
 
     def scores(self, logits: Array, signals: Mapping[str, Array]) -> Array:
         """The chance that each candidate is relevant. It rises with the logit."""
-        odds = (
-            calibration_inputs(logits, evidence_table(signals, self.signals, len(logits))) @ self.calibration
-        )
-        chances: Array = 1 / (1 + np.exp(-odds.clip(-700, 30)))
+        inputs = calibration_inputs(logits, evidence_table(signals, self.signals, len(logits)))
+        chances: Array = 1 / (1 + np.exp(-inputs.dot(self.calibration).clip(-700, 30)))
         return chances
 
     @cached_property
@@ -100,11 +98,8 @@ class Model:
 
 def signal_table(signals: Mapping[str, Array], names: tuple[str, ...], size: int) -> Array:
     """A signal that does not apply to a query is 0."""
-    table = np.zeros((len(names), size), np.float32)
-    for row, name in zip(table, names, strict=True):
-        if name in signals:
-            row[:] = signals[name]
-    return table.T
+    absent = np.zeros(size, np.float32)
+    return np.array([signals.get(name, absent) for name in names], np.float32).reshape(len(names), size).T
 
 
 def evidence_table(signals: Mapping[str, Array], known: tuple[str, ...], size: int) -> Array:
@@ -113,11 +108,11 @@ def evidence_table(signals: Mapping[str, Array], known: tuple[str, ...], size: i
 
 def calibration_inputs(logits: Array, evidence: Array) -> Array:
     """How far each candidate trails the best, then the evidence that any of the first few is good."""
-    leaders = np.argsort(-logits, kind="stable")[:_LEADERS]
+    leaders = (-logits).argsort(kind="stable")[:_LEADERS]
     inputs = np.empty((len(logits), 2 + len(EVIDENCE)))
     inputs[:, 0] = logits - logits[leaders[0]]
     inputs[:, 1] = 1
-    inputs[:, 2:] = evidence[leaders].max(axis=0)
+    inputs[:, 2:] = np.maximum.reduce(evidence[leaders])
     return inputs
 
 
