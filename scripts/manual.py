@@ -10,7 +10,7 @@ from pathlib import Path
 from mkdocs.structure.files import File
 from typer.main import get_command
 
-from mnemeter.cli import SECTIONS, build_app
+from mnemeter.cli import build_app, sections
 
 ROOT = Path(__file__).parents[1]
 LINK = re.compile(r"(?<=\]\()(?!\w+:)[^)#\s]+")
@@ -51,7 +51,7 @@ def on_page_markdown(markdown, page, **_):
 def command_reference():
     program = get_command(build_app())
     root = program.context_class(program, info_name="mnemeter", terminal_width=80)
-    for section in SECTIONS:
+    for section in sections():
         yield f"## {section.TITLE}\n"
         for name in section.COMMANDS:
             yield from help_pages(program.commands[name], name, root)

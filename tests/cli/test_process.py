@@ -7,9 +7,11 @@ from importlib.metadata import version
 
 import pytest
 import typer
+from typer.main import get_command
 
-from mnemeter.cli import build_app
+from mnemeter.cli import _WAITED_FOR, build_app
 from mnemeter.cli.commands import everyday
+from mnemeter.cli.plain_call import plain_values
 
 COMMAND = [sys.executable, "-m", "mnemeter"]
 
@@ -69,3 +71,31 @@ def test_help_has_sections_and_a_whole_sentence_for_every_command(shell, monkeyp
         assert f"{name} {sentence}" in " ".join(page.split())
     for group in ("keys", "documents"):
         assert "..." not in shell(group, "--help").stdout.split("Commands:")[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_plain"),
+    [
+        (["recall", "tea"], True),
+        (["recall", "--db", "-x", "", "-k", " 3", "--json", "--min-score", "1e-1", "--all-projects"], True),
+        (["recall", "tea", "--user", "a", "--user", "b", "--explain", "--as-of", "2026"], True),
+        (["context", "tea", "--budget", "50", "--thread", "t", "--timezone", "local"], True),
+        (["hook", "--project", "auto"], True),
+        (["recall"], False),
+        (["recall", "tea", "more"], False),
+        (["recall", "--", "-tea"], False),
+        (["recall", "tea", "-k", "many"], False),
+        (["recall", "tea", "--tag", "a"], False),
+        (["recall", "tea", "--user=a"], False),
+        (["recall", "tea", "--user"], False),
+        (["hook", "--help"], False),
+    ],
+)
+def test_a_plain_call_is_read_as_typer_reads_it_and_the_rest_is_left_to_typer(words, is_plain):
+    name, *rest = words
+    values = plain_values(_WAITED_FOR[name], rest)
+    if is_plain:
+        read = get_command(build_app()).commands[name].make_context(name, rest).params
+        assert values == {key: None if value in ((), []) else value for key, value in read.items()}
+    else:
+        assert values is None

@@ -3,53 +3,40 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from types import ModuleType
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from mnemeter.cli.commands import (
-    coding,
-    correcting,
-    evaluating,
-    everyday,
-    housekeeping,
-    improving,
-    knowledge,
-    project_shelf,
-    serving,
-    studying,
-)
+from mnemeter.cli.commands import coding, everyday
 from mnemeter.cli.output import note, use_utf8_in_pipes
+from mnemeter.cli.plain_call import plain_values
 from mnemeter.llm import endpoint as model_endpoint
 from mnemeter.model.errors import MnemeterError
 
-SECTIONS = (
-    everyday,
-    coding,
-    correcting,
-    improving,
-    knowledge,
-    project_shelf,
-    housekeeping,
-    serving,
-    evaluating,
-    studying,
-)
-
-_WAITED_FOR = ("hook", "recall", "context")
+_SECTIONS = """everyday coding correcting improving knowledge project_shelf housekeeping serving evaluating
+studying"""
+_WAITED_FOR = {"hook": coding.hook, "recall": everyday.recall, "context": everyday.load_context}
 """Commands that may run at every prompt."""
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130  # as shells report SIGINT
 _PIPE_CLOSED = 141  # and SIGPIPE; typer's own choice, 1, would read as a failed check
 
 
+def sections() -> list[ModuleType]:
+    return [import_module(f"mnemeter.cli.commands.{name}") for name in _SECTIONS.split()]
+
+
 class _Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         """List the commands by section, each with its first sentence, wrapped and never cut."""
         width = max(map(len, self.commands))
-        for section in SECTIONS:
+        for section in sections():
             rows = [
                 (name.ljust(width), self.commands[name].get_short_help_str(sys.maxsize))
                 for name in section.COMMANDS
@@ -58,36 +45,38 @@ class _Commands(TyperGroup):
                 formatter.write_dl(rows)
 
     def invoke(self, ctx: Any) -> Any:
-        """Turn every expected failure into one message and an exit code."""
-        try:
-            result = self._run(ctx)
-        except KeyboardInterrupt:
-            note("Interrupted.")
-            raise typer.Exit(_INTERRUPTED) from None
-        except BrokenPipeError:
-            _discard_output()
-            raise typer.Exit(_PIPE_CLOSED) from None
-        except (MnemeterError, OSError) as error:
-            note(f"Error: {error}")
-            try:
-                sys.stdout.flush()
-            except OSError:
-                _discard_output()
-            raise typer.Exit(_COULD_NOT_RUN) from None
-        return result
+        return _excusing(partial(super().invoke, ctx), lambda: ctx.invoked_subcommand == "hook")
 
-    def _run(self, ctx: Any) -> Any:
-        try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
-        except (Exception, KeyboardInterrupt) as error:
-            if ctx.invoked_subcommand != "hook" or getattr(error, "exit_code", None) == 0:
-                raise
-            if isinstance(error, BrokenPipeError):
-                _discard_output()
+
+def _excusing(run: Callable[[], Any], is_hook: Callable[[], bool]) -> Any:
+    """Turn every expected failure into one message and an exit code."""
+    try:
+        result = run()
+        sys.stdout.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        if isinstance(error, BrokenPipeError):
+            _discard_output()
+        if is_hook() and getattr(error, "exit_code", None) != 0:
             coding.excuse_hook(error)
             return None
-        return result
+        if not isinstance(error, KeyboardInterrupt | MnemeterError | OSError):
+            raise
+        raise typer.Exit(_reported(error)) from None
+    return result
+
+
+def _reported(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        note("Interrupted.")
+        return _INTERRUPTED
+    if isinstance(error, BrokenPipeError):
+        return _PIPE_CLOSED
+    note(f"Error: {error}")
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
+    return _COULD_NOT_RUN
 
 
 def _discard_output() -> None:
@@ -111,7 +100,7 @@ def _root(
     """Memory for AI agents, and the harness that measures it."""
 
 
-def build_app(only: str | None = None) -> typer.Typer:
+def build_app() -> typer.Typer:
     app = typer.Typer(
         cls=_Commands,
         callback=_root,
@@ -122,10 +111,8 @@ def build_app(only: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for section in SECTIONS:
+    for section in sections():
         for name, command in section.COMMANDS.items():
-            if only not in (None, name):
-                continue
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name)
             else:
@@ -136,16 +123,21 @@ def build_app(only: str | None = None) -> typer.Typer:
 def main() -> None:
     use_utf8_in_pipes()
     model_endpoint.announce_retries = False  # standard output is for results
-    arguments = sys.argv[1:]
-    if not arguments or arguments[0] not in _WAITED_FOR:
-        build_app()(args=arguments, prog_name="mnemeter")
+    name, *words = sys.argv[1:] or [""]
+    if name not in _WAITED_FOR or (values := plain_values(_WAITED_FOR[name], words)) is None:
+        build_app()(args=sys.argv[1:], prog_name="mnemeter")
+        return
+    from mnemeter.embedding.head_start import loading_apart
+
     # Python's tidying up, and starting threads for sums this small, would take a fifth of the time.
     gc.disable()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    code = 0
     try:
-        build_app(only=arguments[0])(args=arguments, prog_name="mnemeter")
-    except SystemExit as end:  # the store is closed by now
-        with suppress(OSError):
-            sys.stdout.flush()
-            sys.stderr.flush()
-        os._exit(0 if arguments[0] == "hook" else int(end.code or 0))
+        with loading_apart():
+            _excusing(partial(_WAITED_FOR[name], **values), lambda: name == "hook")
+    except typer.Exit as end:
+        code = end.exit_code
+    with suppress(OSError):
+        sys.stderr.flush()
+    os._exit(code)  # the store is closed by now

@@ -20,8 +20,12 @@ def model_threads() -> int:
         if not (given.isdecimal() and len(given) < 9 and 1 <= int(given) <= _MOST):
             raise EmbedderError(f"MNEMETER_THREADS must be a whole number from 1 to {_MOST}, or unset.")
         return int(given)
+    return min(usable_cores(), _MOST_BY_DEFAULT)
+
+
+def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_BY_DEFAULT, *_quotas())
+    return min([cores, *_quotas()])
 
 
 def _quotas() -> Iterator[int]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from mnemeter.embedding import head_start
 from mnemeter.embedding.encoder import Encoded, Spans
 from mnemeter.embedding.model_files import DEFAULT_MODEL, locate
 from mnemeter.model import forks
@@ -23,10 +24,18 @@ class LocalEncoder:
         self._loading = threading.Lock()
 
     def encode_passages(self, texts: Sequence[str], parts: Sequence[Spans] = ()) -> list[Encoded]:
-        return (self._model or self._load()).encode_passages(texts, parts) if texts else []
+        if not texts:
+            return []
+        return self._apart("encode_passages", texts, parts) or self._loaded().encode_passages(texts, parts)
 
     def encode_query(self, text: str) -> Encoded:
-        return (self._model or self._load()).encode_query(text)
+        return self._apart("encode_query", text) or self._loaded().encode_query(text)
+
+    def _apart(self, method: str, *arguments: object) -> Any:
+        return head_start.ask(method, *arguments) if self.name == DEFAULT_MODEL else None
+
+    def _loaded(self) -> OnnxModel:
+        return self._model or self._load()
 
     def _load(self) -> OnnxModel:
         with forks.held_off(), self._loading:

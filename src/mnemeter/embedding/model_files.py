@@ -63,6 +63,11 @@ def locate(source: str) -> ModelFiles:
     raise EmbedderError(f"The folder {source} holds no ONNX model. It needs {TOKENIZER} and one of {graphs}.")
 
 
+def default_files() -> ModelFiles | None:
+    """The default model's, if they have been found before."""
+    return _noted(DEFAULT_MODEL, _DEFAULT_LAYOUT)
+
+
 def _in_folder(folder: Path, layout: _Layout) -> ModelFiles | None:
     graph = next((folder / name for name in layout.graphs if (folder / name).is_file()), None)
     return ModelFiles(folder, graph, layout.settings) if graph and (folder / TOKENIZER).is_file() else None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Words = NDArray[np.uint64]
 _BLOCK_BYTES = 1 << 20  # keeps the scan's temporary arrays in the processor's cache
+_BYTES_PUT = 256
 _ALL = np.uint64(2**64 - 1)
 
 
@@ -25,16 +26,18 @@ class Signs:
     def nbytes(self) -> int:
         return self._bytes.nbytes
 
-    def reserve(self, capacity: int) -> None:
-        if capacity > 8 * (old := self._bytes).shape[1]:
-            self._bytes = np.zeros((len(old), (capacity + capacity // 8) // 64 * 8 + 8), np.uint8)
-            self._bytes[:, : old.shape[1]] = old
-
     def put(self, vectors: NDArray[np.int8], start: int, end: int) -> None:
         """Take the signs of these rows of all the vectors."""
-        self.reserve(end)
-        self.size = max(self.size, end)
-        first, last = start // 8, -(-end // 8)
+        if start == end:
+            return
+        if end > 8 * (old := self._bytes).shape[1]:
+            self._bytes = np.zeros((len(old), (end + end // 16) // 64 * 8 + 8), np.uint8)
+            self._bytes[:, : old.shape[1]] = old
+        self.size, last = max(self.size, end), -(-end // 8)
+        for first in range(start // 8, last, _BYTES_PUT):
+            self._put_bytes(vectors, first, min(first + _BYTES_PUT, last))
+
+    def _put_bytes(self, vectors: NDArray[np.int8], first: int, last: int) -> None:
         negative = np.zeros((8 * (last - first), vectors.shape[1]), np.bool_)
         np.less(own := vectors[8 * first : 8 * last], 0, out=negative[: len(own)])
         eights = negative.view(np.uint8).reshape(last - first, 8, vectors.shape[1])

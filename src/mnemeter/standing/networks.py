@@ -32,11 +32,17 @@ INTENTS: Final = ("plain", "chatter", "followup", "lasttime", "past")
 _BLOCK = 16
 
 
-@cache
-def _weights() -> dict[str, Array]:
-    with forks.held_off(), np.load(WEIGHTS_FILE) as stored:
-        # The tables of words are large, and a sentence reads only a few of their rows.
-        return {name: one if name.endswith("grams") else one.astype("f4") for name, one in stored.items()}
+class _Weights(dict[str, Array]):
+    """Each is read when it is first used, since a process that answers one query needs few."""
+
+    def __missing__(self, name: str) -> Array:
+        with forks.held_off(), np.load(WEIGHTS_FILE) as stored:
+            # The tables of words are large, and a sentence reads only a few of their rows.
+            self[name] = stored[name] if name.endswith("grams") else stored[name].astype("f4")
+        return self[name]
+
+
+_weights = cache(_Weights)
 
 
 @cache

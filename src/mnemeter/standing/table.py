@@ -15,8 +15,13 @@ _FIELDS = list(STATEMENT_TYPE.names or ())
 class Statements(Columns):
     def __init__(self) -> None:
         super().__init__({name: STATEMENT_TYPE[name] for name in _FIELDS} | {"record": "i4"})
-        self.signs = Signs(self.topic.shape[1])
-        """Of the topics."""
+        self._signs = Signs(self.topic.shape[1])
+
+    @property
+    def signs(self) -> Signs:
+        """Of the topics. Only a large profile needs them."""
+        self._signs.put(self.topic, self._signs.size, self.size)
+        return self._signs
 
     def append(self, seqs: Array, stored: Array) -> None:
         first = self.size
@@ -24,7 +29,6 @@ class Statements(Columns):
         self.record[first:] = seqs
         for name in _FIELDS:
             getattr(self, name)[first:] = stored[name]
-        self.signs.put(self.topic, first, self.size)
 
     def of(self, seqs: Array) -> Array:
         """The rows of these records' statements."""
@@ -38,5 +42,4 @@ class Statements(Columns):
     def wipe(self, seq: int) -> None:
         rows = self.of(np.array([seq]))
         self.topic[rows] = self.code[rows] = self.terms[rows] = 0
-        if len(rows):
-            self.signs.put(self.topic, int(rows[0]), int(rows[-1]) + 1)
+        self._signs = Signs(self.topic.shape[1])

@@ -21,6 +21,7 @@ from mnemeter.store.passages import FACT_FIELDS, PARTS, STATEMENT_FIELDS
 
 SEGMENT_RECORDS = 1024
 _MOST_PASSAGES = 32 * SEGMENT_RECORDS
+_LARGE_BLOCK = 4 * 1024 * 1024
 ROLES = {None: 0, "user": 1, "assistant": 2, "tool": 3}
 _OTHER_ROLE = ROLES["user"]
 
@@ -78,6 +79,9 @@ class Segment(NamedTuple):
 
 def load(session: Session, bucket: Bucket, generation: int, start: int) -> Iterator[Segment]:
     """Every record from `start` on. `changed_states` says what has changed since packing."""
+    if bucket.size - start > SEGMENT_RECORDS:
+        # Once glibc has freed a block this large, it reuses smaller ones instead of mapping each anew.
+        np.empty(_LARGE_BLOCK, np.uint8)
     while start < bucket.size:
         number = start // SEGMENT_RECORDS
         end = (number + 1) * SEGMENT_RECORDS

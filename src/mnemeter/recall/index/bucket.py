@@ -28,7 +28,7 @@ from mnemeter.store.segments import FACT_TYPE, RECORD_TYPE, Segment
 from mnemeter.store.status import Verdict, verdicts
 from mnemeter.text.terms import name_words
 
-_RECORD_FIELDS = [name for name in RECORD_TYPE.names or () if name != "seq"]
+_RECORD_FIELDS = [name for name in RECORD_TYPE.names or () if name not in ("seq", "expires", "valid_until")]
 _TOKENS_KEPT = 4096
 _FACT_FIELDS = list(FACT_TYPE.names or ())
 
@@ -42,7 +42,8 @@ class BucketIndex:
         self.records = Columns(
             {name: RECORD_TYPE[name] for name in _RECORD_FIELDS}
             | {"stored": "?", "current": "?", "timed": "?", "next": "i4", "first_passage": "i4"}
-            | {"passages": "i4", "length": "f4", "key": "i8"}
+            | {"passages": "i4", "length": "f4", "ends": "i8"},
+            spare=0.03,
         )
         self.passages = Columns(
             {name: FACT_TYPE[name] for name in _FACT_FIELDS}
@@ -59,14 +60,14 @@ class BucketIndex:
         self.speakers = {"": 0}
         self.speakers_by_word: dict[str, list[int]] = {}
         self.has_keys = False
-        self._keys_read = 0
+        self._keys = Columns({"hash": "i8"})
         self._verdicts: list[Verdict] | None = None
         self._types: set[int] = set()
         self._now = 0  # of the recall that holds the index
 
     @property
     def nbytes(self) -> int:
-        parts = self.records, self.passages, self.signs, self.postings, self.statements, self.statements.signs
+        parts = self.records, self.passages, self.signs, self.postings, self.statements, self._keys
         tokens = min(self.passages.size, _TOKENS_KEPT) * 4 * self.passages.vector.shape[1]  # about
         return int(sum(part.nbytes for part in parts) + tokens)
 
@@ -76,12 +77,11 @@ class BucketIndex:
         known = self.records.size
         self.records.resize(bucket.size)
         self.passages.reserve(self.passages.size + bucket.size - known)
-        self.statements.reserve(self.statements.size + (bucket.size - known) // 2)
-        self.signs.reserve(self.passages.size + bucket.size - known)
-        if runs := [self._append(part) for part in segments.load(session, bucket, self.identity[1], known)]:
-            self.postings.extend(runs)
+        self.statements.reserve(self.statements.size + bucket.size - known)
+        self.postings.extend(map(self._append, segments.load(session, bucket, self.identity[1], known)))
+        self.signs.put(self.passages.vector, self.signs.size, self.passages.size)
         if len(states := segments.changed_states(session, bucket, self.changes)):
-            self._set_states(states, [name for name in states.dtype.names or () if name != "seq"])
+            self._set_states(states["seq"], states)
             self._follow_tags(session, bucket, states["seq"][states["seq"] < known].tolist())
         if known:
             self._drop(segments.erased_since(session, bucket, self.changes))
@@ -103,8 +103,7 @@ class BucketIndex:
         if records.timed.any():
             moment = now if as_of is None else as_of
             timed = np.flatnonzero(records.timed)
-            ends = np.minimum(records.expires[timed], records.valid_until[timed])
-            mask[timed] &= (records.valid_from[timed] <= moment) & (moment < ends)
+            mask[timed] &= (records.valid_from[timed] <= moment) & (moment < records.ends[timed])
         seen = [self._seen_by(view) for view in views]
         if all(part is not None for part in seen):
             mask &= np.logical_or.reduce(np.array(seen))
@@ -142,11 +141,12 @@ class BucketIndex:
 
     def key_hashes(self, session: Session, bucket: Bucket) -> NDArray[Any]:
         """A 64-bit hash of each `keyed` record's key. Read on demand, since most views never compare keys."""
-        unread = np.flatnonzero(self.records.keyed[self._keys_read :]) + self._keys_read
-        if len(unread) and (keys := keys_by_seq(session, bucket, unread.tolist())):
-            self.records.key[list(keys)] = [hash(key) for key in keys.values()]
-        self._keys_read = self.records.size
-        return self.records.key
+        known = self._keys.size
+        unread = np.flatnonzero(self.records.keyed[known:]) + known
+        keys = keys_by_seq(session, bucket, unread.tolist()) if len(unread) else {}
+        self._keys.resize(self.records.size)
+        self._keys.hash[list(keys)] = [hash(key) for key in keys.values()]
+        return self._keys.hash
 
     def feedback(self, seqs: NDArray[Any]) -> NDArray[Any]:
         """What is left of these records' feedback, from -1 to 1, at the time given to `visible`."""
@@ -167,20 +167,23 @@ class BucketIndex:
 
     def _append(self, segment: Segment) -> Run:
         records, passages = self.records, self.passages
-        seqs = self._set_states(segment.records, _RECORD_FIELDS)
+        seqs = segment.records["seq"].astype(np.int64)
+        # A slice is several times as quick, and only an erasure leaves a gap.
+        rows = slice(seqs[0], seqs[-1] + 1) if seqs[-1] - seqs[0] < len(seqs) else seqs
+        self._set_states(rows, segment.records)
         self.has_keys |= bool(segment.records["keyed"].any())
         self._types.update(segment.records["type"].tobytes())
         known_speakers = len(self.speakers)
         for column, codes in (("project", self.projects), ("speaker", self.speakers)):
             local = segment.records[column]
             table = np.zeros(len(segment.names), np.int32)
-            for number in set(local.tolist()):
+            for number in np.bincount(local).nonzero()[0].tolist():
                 table[number] = codes.setdefault(segment.names[number], len(codes))
-            getattr(records, column)[seqs] = table[local]
+            getattr(records, column)[rows] = table.take(local)
         for name in islice(reversed(self.speakers), len(self.speakers) - known_speakers):
             for word in name_words(name):
                 self.speakers_by_word.setdefault(word, []).append(self.speakers[name])
-        records.next[seqs] = -1
+        records.next[rows] = -1
         self.statements.append(segment.staters, segment.statements)
         previous = segment.records["previous"]
         records.next[previous[previous >= 0]] = seqs[previous >= 0]
@@ -191,15 +194,15 @@ class BucketIndex:
             getattr(passages, name)[first:] = segment.facts[name]
         passages.record[first:] = segment.owners
         passages.length[first:] = segment.lengths
-        sums = np.cumsum(np.append(np.uint32(0), segment.terms), dtype=np.uint32)
-        passages.term_sum[first:] = np.diff(sums[np.append(0, segment.lengths.cumsum())])
+        offsets, terms = segment.lengths.cumsum() - segment.lengths, segment.terms
+        filled = segment.lengths.nonzero()[0]
+        passages.term_sum[first + filled] = np.add.reduceat(terms, offsets[filled], dtype=np.uint32)
         passages.vector[first:] = segment.vectors
-        self.signs.put(passages.vector, first, passages.size)
 
         starts = segment.owners.searchsorted(seqs)
-        records.first_passage[seqs] = first + starts
-        records.passages[seqs] = segment.owners.searchsorted(seqs, "right") - starts
-        records.length[seqs] = np.add.reduceat(segment.lengths, starts)
+        records.first_passage[rows] = first + starts
+        records.passages[rows] = np.append(starts[1:], len(segment.owners)) - starts
+        records.length[rows] = np.add.reduceat(segment.lengths, starts)
         return Run(first, segment.lengths.copy(), segment.terms.copy())  # views would hold the whole segment
 
     def _follow_tags(self, session: Session, bucket: Bucket, seqs: list[int]) -> None:
@@ -214,15 +217,14 @@ class BucketIndex:
         if changed:
             self.postings.replace(changed)
 
-    def _set_states(self, states: NDArray[Any], names: Sequence[str]) -> NDArray[np.int64]:
-        seqs = states["seq"].astype(np.int64)
-        for name in names:
-            getattr(self.records, name)[seqs] = states[name]
-        self.records.stored[seqs] = True
-        self.records.current[seqs] = states["retired_at"] == NEVER
-        ends = np.minimum(states["expires"], states["valid_until"])
-        self.records.timed[seqs] = (ends != NEVER) | (states["valid_from"] != -NEVER)
-        return seqs
+    def _set_states(self, rows: slice | NDArray[Any], states: NDArray[Any]) -> None:
+        records = self.records
+        for name in set(_RECORD_FIELDS).intersection(states.dtype.names or ()):
+            getattr(records, name)[rows] = states[name]
+        records.stored[rows] = True
+        records.current[rows] = records.retired_at[rows] == NEVER
+        ends = records.ends[rows] = np.minimum(states["expires"], states["valid_until"])
+        records.timed[rows] = (ends != NEVER) | (records.valid_from[rows] != -NEVER)
 
     def _drop(self, seqs: Sequence[int]) -> None:
         records = self.records

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from mmap import ACCESS_COPY, mmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ Keys = NDArray[np.uint64]
 _COUNT_BITS = 4
 _MOST_COUNT = (1 << _COUNT_BITS) - 1
 _TAIL_KEYS = 1 << 15
-_RUNS_JOINED = 16
+_RUNS_JOINED = 8
 _SCANS = 40
 """Sorting costs as much as some hundred scans, and a process that answers one query needs only a few."""
 
@@ -36,6 +38,13 @@ class Run(NamedTuple):
         distinct, counts = np.unique(pairs, return_counts=True)
         keys: Keys = distinct | np.minimum(counts, _MOST_COUNT).astype(np.uint64)
         return keys
+
+
+def _joined(parts: Sequence[NDArray[np.uint32]]) -> NDArray[np.uint32]:
+    """Many go in memory of their own. Freed after sorting, memory from `malloc` would stay in the process."""
+    if (size := sum(part.nbytes for part in parts)) < 4 * _TAIL_KEYS:
+        return np.concatenate(parts)
+    return np.concatenate(parts, out=np.frombuffer(mmap(-1, size, access=ACCESS_COPY), np.uint32))
 
 
 def unpacked(keys: Keys) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -64,16 +73,18 @@ class Postings:
         # Recent passages wait here, so that a write does not move the whole index.
         self._tail: Keys = np.zeros(0, np.uint64)
 
-    def extend(self, runs: list[Run]) -> None:
-        if len(self._tail) + sum(len(run.terms) for run in runs) <= _TAIL_KEYS:
+    def extend(self, consecutive: Iterable[Run]) -> None:
+        runs, unread = [], iter(consecutive)
+        while joined := list(islice(unread, _RUNS_JOINED)):
+            _, lengths, terms = zip(*joined, strict=True)
+            runs.append(Run(joined[0].first, np.concatenate(lengths), _joined(terms)))
+        if len(self._tail) + sum(len(run.terms) for run in runs) > _TAIL_KEYS:
+            if self.nbytes:
+                self._merge(runs)
+            else:
+                self._unsorted = runs
+        elif runs:
             self._tail = np.sort(np.concatenate([self._tail, *map(Run.keys, runs)]), kind="stable")
-        elif self.nbytes:
-            self._merge(runs)
-        else:
-            while joined := runs[:_RUNS_JOINED]:
-                _, lengths, terms = zip(*joined, strict=True)
-                self._unsorted.append(Run(joined[0].first, np.concatenate(lengths), np.concatenate(terms)))
-                del runs[:_RUNS_JOINED]
 
     def replace(self, runs: list[Run]) -> None:
         """Give these passages, one in each run, other terms."""
