@@ -29,6 +29,7 @@ CONDITIONS = {"query_length": 0, "store_size": -1}
 EVIDENCE = ("cosine", "tokens_match", "topic", "keywords_share", "identifier", "date", *CONDITIONS)
 """The signals that mean the same in every query, and so can say that nothing is relevant."""
 _LEADERS = 3
+_UNTHREADED = 1 << 18
 _RAW_EVIDENCE = ("cosine", *UNFITTED)
 """These count towards a score even where the model has no weight for them."""
 require_known(EVIDENCE + _RAW_EVIDENCE)
@@ -51,13 +52,14 @@ class Model:
 
     def logits(self, table: Array) -> Array:
         """`table` has a row for each candidate and a column for each of `signals`."""
-        logits: Array = table @ self.linear + np.maximum(table @ self.hidden + self.bias, 0) @ self.output
+        units = np.maximum(_product(table, self.hidden) + self.bias, 0)
+        logits: Array = table @ self.linear + units @ self.output
         return logits
 
     def lifts(self, rows: Array, typical: Array, alone: Array) -> dict[str, Array]:
         """About how far each group of signals lifts these rows' logits above a typical candidate's."""
-        active = ((rows + typical) / 2 @ self.hidden + self.bias > 0) * self.output
-        parts = (self.linear + active @ self.hidden.T) * (rows - typical)
+        active = (_product((rows + typical) / 2, self.hidden) + self.bias > 0) * self.output
+        parts = (self.linear + _product(active, self.hidden.T)) * (rows - typical)
         groups, in_thread, by_itself = self._groups
         return dict(
             zip(groups, np.where(alone[:, None], parts @ by_itself, parts @ in_thread).T, strict=True)
@@ -94,6 +96,12 @@ class Model:
     def from_dict(cls, stored: Mapping[str, Any]) -> Model:
         arrays = {name: np.array(value, np.float32) for name, value in stored.items() if name != "signals"}
         return cls(tuple(stored["signals"]), **arrays)
+
+
+def _product(rows: Array, matrix: Array) -> Array:
+    """In steps so small that BLAS wakes no thread, which would then spin on a core for a tenth of a second."""
+    step = max(1, _UNTHREADED // max(1, matrix.size))
+    return np.concatenate([rows[first : first + step] @ matrix for first in range(0, len(rows) or 1, step)])
 
 
 def signal_table(signals: Mapping[str, Array], names: tuple[str, ...], size: int) -> Array:

@@ -7,6 +7,8 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any, get_args, get_origin
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from mnemeter.api.memory import VERBS
 from mnemeter.api.verbs.catalogue import Verb
 from mnemeter.model.checks import encodable
@@ -14,6 +16,7 @@ from mnemeter.model.errors import InvalidInput
 from mnemeter.model.record import Decay, Hit, plain
 
 _DECAY_FIELDS = [part.name for part in fields(Decay)]
+_AS_IS = {str, int, float, bool, type(None)}
 _NAME_CHARACTERS = 40
 
 
@@ -52,13 +55,23 @@ def arguments_of(verb: Verb, body: dict[str, Any], *, scoped: bool = True) -> di
 
 def encode(result: object) -> str:
     """The JSON of `plain(result)`."""
-    return encodable(json.dumps(result, default=_one_level, separators=(",", ":"), ensure_ascii=False))
+    data = _ready(result)
+    try:
+        return to_json(data).decode()
+    except PydanticSerializationError:  # a lone surrogate, or deep nesting
+        return encodable(json.dumps(data, separators=(",", ":"), ensure_ascii=False))
 
 
-def _one_level(value: Any) -> Any:
-    """Leaves the walk to json, which is three times as fast as `plain`."""
-    names = getattr(value, "__dataclass_fields__", None)
-    return plain(value) if names is None else {name: getattr(value, name) for name in names}
+def _ready(value: Any) -> Any:
+    """As `plain`, but several times as quick for hits, whose parts mostly need no change."""
+    if isinstance(value, list):
+        return list(map(_ready, value))
+    if (names := getattr(value, "__dataclass_fields__", None)) is None:
+        return value.isoformat() if isinstance(value, datetime) else value and plain(value)
+    return {
+        name: part if type(part := getattr(value, name)) in _AS_IS or name == "signals" else _ready(part)
+        for name in names
+    }
 
 
 def _revived(value: Any, hint: Any) -> Any:
