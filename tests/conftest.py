@@ -26,6 +26,7 @@ def isolate(patch, data_home):
     for name in list(os.environ):
         if name.startswith("MNEMETER_") and not name.startswith("MNEMETER_TEST_"):
             patch.delenv(name)
+    patch.setenv("MNEMETER_THREADS", "1")  # beside other workers, more would only wait
     # platformdirs reads the first on Linux and macOS, and the second on Windows.
     patch.setenv("XDG_DATA_HOME", str(data_home))
     patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(data_home))

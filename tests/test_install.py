@@ -69,7 +69,10 @@ def test_it_installs_outside_the_checkout_and_runs_the_main_job(source, programs
     packages = json.loads(run(programs / "pip", "list", "--format", "json", cwd=tmp_path))
     assert not [package for package in packages if "torch" in package["name"].lower()]
 
-    run(programs / "mnemeter", "eval", "-k", "10", "--output-dir", "out", cwd=tmp_path)
+    embedder = "default" if source is wheel else "hashing"  # the model's libraries are the same in both
+    run(
+        programs / "mnemeter", "eval", "-k", "10", "--embedder", embedder, "--output-dir", "out", cwd=tmp_path
+    )
     report = json.loads((tmp_path / "out/report.json").read_text("utf-8"))
     built_from = run("git", "rev-parse", "HEAD", cwd=ROOT).strip() if (ROOT / ".git").exists() else "sha256:"
     assert report["configuration"]["source_revision"].startswith(built_from)

@@ -21,6 +21,7 @@ from mnemeter.embedding.model_files import DEFAULT_MODEL
     ],
 )
 def test_a_cpu_quota_limits_the_threads(tmp_path, monkeypatch, membership, files, threads):
+    monkeypatch.delenv("MNEMETER_THREADS")
     for name, text in {"membership": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)

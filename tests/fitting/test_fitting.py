@@ -42,7 +42,7 @@ def test_the_shipped_weights_name_their_data_and_never_saw_the_bundled_set():
 
 @pytest.mark.parametrize(
     ("path", "k", "least_recall", "least_ndcg"),
-    [("membrane/recall_dataset.jsonl", 5, 1.0, 0.95), ("locomo/locomo-dev.json", 10, 0.83, 0.62)],
+    [("membrane/recall_dataset.jsonl", 5, 1.0, 0.95), ("locomo/locomo-dev.json", 10, 0.835, 0.63)],
 )
 def test_recall_has_not_slipped(test_data, tmp_path, path, k, least_recall, least_ndcg):
     figures = measured(test_data / path, tmp_path, k)

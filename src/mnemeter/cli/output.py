@@ -4,7 +4,7 @@ import io
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import tzinfo
 from time import monotonic
@@ -66,6 +66,18 @@ def marks(record: "Record", *, outdated: bool = False, by: str | None = None) ->
         f"outdated by {by}" if by else "outdated": outdated,
     }
     return "".join(f"  [{mark}]" for mark, applies in marks.items() if applies)
+
+
+def print_page(page: Any, lines: Iterable[str], if_empty: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json(page.to_dict())
+        return
+    for line in lines:
+        say(line)
+    if page.cursor:
+        note(f"There are more. Add --cursor={page.cursor}")
+    elif not page.items:
+        note(if_empty)
 
 
 def print_saved(record: "Record", as_json: bool) -> None:

@@ -21,7 +21,7 @@ from mnemeter.recall.ranking.ranker import Model
 from mnemeter.standing import networks, wording
 from mnemeter.store.tenants import Tenant, read_tenant
 from mnemeter.text.english import CONVERSATION_WORDS, STOP_WORDS
-from mnemeter.text.sentences import Layout, sentences
+from mnemeter.text.sentences import ALONE, Layout, sentences
 
 _LONG = 800
 _EDGE = 300
@@ -135,7 +135,7 @@ def _ask_beside_paste(text: str) -> str:
     texts = [text[max(one.start, one.end - _EDGE) : one.end] for one in ends]
     if not texts:
         return ""
-    alone = [Layout.FIRST | Layout.OPENS_LINE | Layout.LAST] * len(texts)
+    alone = [ALONE] * len(texts)
     classes, _ = networks.classify([networks.bag(wording.pieces(one)) for one in texts], None, alone)
     chances = classes[:, networks.CLASSES.index("request")]
     prose = [

@@ -17,7 +17,7 @@ from mnemeter.standing.networks import Array
 from mnemeter.store.passages import spoken
 from mnemeter.store.rows import Row
 from mnemeter.store.segments import STATEMENT_TYPE
-from mnemeter.text.sentences import Layout, Sentence, sentences
+from mnemeter.text.sentences import ALONE, Layout, Sentence, sentences
 
 LASTING = 0.82
 """The chance from which a sentence is in the profile."""
@@ -36,7 +36,6 @@ _OURSELVES = _SELF | {"we", "weve", "our"}
 _GREETING = re.compile(r"(?:(?:hi|hello|hey)(?: there)? ?)?(?:(?:im|i am|my name is|my names) \w+)?")
 _POINTING = frozenset(("this", "that", "these", "it", "above", "he", "she", "him", "her", "they", "them"))
 _FRAMED = Layout.AFTER_COLON | Layout.QUOTED | Layout.SET_APART
-_ALONE = Layout.FIRST | Layout.OPENS_LINE | Layout.LAST
 
 
 class _Found(NamedTuple):
@@ -83,7 +82,7 @@ class Reading:
         vectors = np.concatenate(self._vectors) if self._vectors else None
         classes, states = networks.classify(bags, vectors, layouts.tolist())
         if again := self._introductions(pieces):
-            alone = [_ALONE] * len(again)
+            alone = [ALONE] * len(again)
             apart = networks.classify(
                 [bags[n] for n in again], None if vectors is None else vectors[again], alone
             )
@@ -159,7 +158,7 @@ def _sentences(row: Row) -> list[Sentence]:
     if row.type != "semantic" and (row.type, row.role) != ("episodic", "user"):
         return []
     if _is_given_as_lasting(row):
-        return [Sentence(0, len(row.text), _ALONE)]
+        return [Sentence(0, len(row.text), ALONE)]
     found = sentences(row.text)
     return [one for one in found if one is found[0] or one.start < _EDGE or one.end > len(row.text) - _EDGE]
 

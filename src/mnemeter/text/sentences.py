@@ -22,6 +22,10 @@ class Layout(IntFlag):
     """In a code fence or a block quotation."""
 
 
+ALONE = Layout.FIRST | Layout.OPENS_LINE | Layout.LAST
+"""The layout of a text's only sentence."""
+
+
 class Sentence(NamedTuple):
     start: int
     end: int

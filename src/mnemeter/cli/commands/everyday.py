@@ -1,7 +1,6 @@
 """Store, find and erase memories."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -31,12 +30,13 @@ from mnemeter.cli.output import (
     one_line,
     preview,
     print_json,
+    print_page,
     print_saved,
     say,
 )
 from mnemeter.files.spelled_times import parse_moment, parse_zone
 from mnemeter.model.errors import InvalidInput
-from mnemeter.model.record import Decay, Page
+from mnemeter.model.record import Decay
 from mnemeter.model.times import DAY, SECOND
 
 TITLE = "Everyday"
@@ -232,7 +232,7 @@ def list_records(
     with shared.open() as memory:
         page = memory.list(limit=limit, retired=retired, redacted=redacted, **filters)
     lines = (describe(record, preview(record.text), zone) + marks(record) for record in page)
-    _print_page(shared, page, lines, f"No memory matches. {_SCOPE_HINT}")
+    print_page(page, lines, f"No memory matches. {_SCOPE_HINT}", as_json=shared.as_json)
 
 
 @shared_options
@@ -246,7 +246,9 @@ def users(shared: Shared, limit: Limit = 50, cursor: Cursor = None) -> None:
         + (f"  agents: {', '.join(map(_name, user.agents))}" if any(user.agents) else "")
         for user in page
     )
-    _print_page(shared, page, lines, "No user has memories here. Each --tenant has its own users.")
+    print_page(
+        page, lines, "No user has memories here. Each --tenant has its own users.", as_json=shared.as_json
+    )
 
 
 @shared_options
@@ -260,23 +262,11 @@ def threads(shared: Shared, limit: Limit = 50, cursor: Cursor = None) -> None:
         f"{one_line(one.opening)}"
         for one in page
     )
-    _print_page(shared, page, lines, f"No thread matches. {_SCOPE_HINT}")
+    print_page(page, lines, f"No thread matches. {_SCOPE_HINT}", as_json=shared.as_json)
 
 
 def _name(name: str | None) -> str:
     return "(default)" if name is None else one_line(name)
-
-
-def _print_page(shared: Shared, page: Page, lines: Iterable[str], if_empty: str) -> None:
-    if shared.as_json:
-        print_json(page.to_dict())
-        return
-    for line in lines:
-        say(line)
-    if page.cursor:
-        note(f"There are more. Add --cursor={page.cursor}")
-    elif not page.items:
-        note(if_empty)
 
 
 def _filters(

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mnemeter.cli.options import Shared, shared_options
-from mnemeter.cli.output import describe, note, preview, print_json, say
+from mnemeter.cli.output import describe, preview, print_json, print_page, say
 from mnemeter.files.spelled_times import parse_zone
 from mnemeter.model.queries import Label, LabelPage, LoggedRecall, RecallPage, RecallReport
 
@@ -100,18 +100,14 @@ def tune(
 
 
 def _print_page(shared: Shared, page: RecallPage | LabelPage, details: list[str]) -> None:
-    if shared.as_json:
-        print_json(page.to_dict())
-        return
     zone = parse_zone(shared.timezone)
     items: Sequence[LoggedRecall | Label] = page.items
-    for one, detail in zip(items, details, strict=True):
-        when = f"{one.at.astimezone(zone):%Y-%m-%d %H:%M}"
-        say(f"{when}  {detail}  {_asker(one.scope.user)}{preview(one.query)}")
-    if page.cursor:
-        note(f"There are more: add --cursor {page.cursor}")
-    elif not details:
-        note("None in this scope. --all-users and --all-projects widen it.")
+    lines = (
+        f"{one.at.astimezone(zone):%Y-%m-%d %H:%M}  {detail}  {_asker(one.scope.user)}{preview(one.query)}"
+        for one, detail in zip(items, details, strict=True)
+    )
+    if_empty = "None in this scope. --all-users and --all-projects widen it."
+    print_page(page, lines, if_empty, as_json=shared.as_json)
 
 
 def _print_report(found: RecallReport, shared: Shared) -> None:
