@@ -99,7 +99,7 @@ class Model:
 
 
 def _product(rows: Array, matrix: Array) -> Array:
-    """In steps so small that BLAS wakes no thread, which would then spin on a core for a tenth of a second."""
+    """In steps so small that BLAS wakes no thread, which would then spin on a core for a while."""
     step = max(1, _UNTHREADED // max(1, matrix.size))
     return np.concatenate([rows[first : first + step] @ matrix for first in range(0, len(rows) or 1, step)])
 
