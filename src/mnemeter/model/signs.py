@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Words = NDArray[np.uint64]
-_BLOCK_BYTES = 1 << 20  # keeps the scan's temporary arrays in the processor's cache
+_BLOCK_BYTES = 1 << 21  # keeps the scan's temporary arrays in the processor's cache
 _BYTES_PUT = 256
 _ALL = np.uint64(2**64 - 1)
 
