@@ -9,6 +9,7 @@ import pytest
 import typer
 from typer.main import get_command
 
+from mnemeter import Memory
 from mnemeter.cli import _WAITED_FOR, build_app
 from mnemeter.cli.commands import everyday
 from mnemeter.cli.plain_call import plain_values
@@ -99,3 +100,14 @@ def test_a_plain_call_is_read_as_typer_reads_it_and_the_rest_is_left_to_typer(wo
         assert values == {key: None if value in ((), []) else value for key, value in read.items()}
     else:
         assert values is None
+
+
+@pytest.mark.parametrize("closed", [1, 2])
+@pytest.mark.parametrize("budget", [["--budget", "99"], ["--budget=99"]])
+def test_a_closed_stream_is_no_failure_and_sends_nothing_to_the_other(tmp_path, closed, budget):
+    with Memory(store := tmp_path / "m.db", embedder="hashing") as memory:
+        memory.remember("Tea is at five.")
+    command = ["sh", "-c", f'"$@" {closed}>&-', "sh", *COMMAND, "context", "tea", "--db", store, *budget]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0
+    assert done.stdout.endswith("</memory>\n") if closed == 2 else done.stderr.endswith("of 99 tokens\n")

@@ -32,3 +32,20 @@ def test_the_vector_is_the_same_and_no_process_stays(child):
     vector = load_encoder("default").encode_query("green tea").vector.tolist()
     output = subprocess.check_output([sys.executable, "-c", PROGRAM, child], text=True)
     assert output == f"{vector} {child == 'lost'}\nno child is left\n"
+
+
+def test_an_interrupt_during_the_fork_is_not_lost():
+    program = """
+import os, signal
+from mnemeter.embedding import head_start
+
+head_start.usable_cores = lambda: 2
+signal.signal(signal.SIGINT, signal.default_int_handler)
+os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
+try:
+    with head_start.loading_apart():
+        print("went on")
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "interrupted\n"

@@ -192,3 +192,28 @@ def test_the_end_of_a_long_tool_output_is_searched(memory):
     memory.remember("The fixture list is pinned to the door.")
     hit = memory.recall("zeppelin fixture")[0]
     assert (hit.id, "zeppelin" in hit.text) == (wanted.id, True)
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("What do I have on January 12?", "Dentist"),
+        ("kubernetes", "Rotate"),
+        ("Add lodash to the project", "Use pnpm"),
+    ],
+)
+def test_a_sole_match_leads_and_a_stranger_does_not_displace_it(query, first, clock):
+    notes = [
+        "Use pnpm, never npm, in our repos.",
+        "Dentist appointment on 2027-01-12 at 15:00.",
+        "My daughter turns seven on 14 March 2027.",
+        "My passport expires in August 2027.",
+        "Feature flags live in config/flags.yaml.",
+        "I use Neovim on Fedora.",
+    ]
+    with Memory(":memory:", clock=clock) as memory:
+        memory.remember("Rotate it every ninety days.", tags=["kubernetes"])
+        for text in notes:
+            clock.advance(days=1)
+            memory.remember(text)
+        assert memory.recall(query)[0].text.startswith(first)

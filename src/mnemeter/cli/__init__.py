@@ -14,7 +14,7 @@ import typer
 from typer.core import TyperGroup
 
 from mnemeter.cli.commands import coding, everyday
-from mnemeter.cli.output import note, use_utf8_in_pipes
+from mnemeter.cli.output import note, prepare_streams
 from mnemeter.cli.plain_call import plain_values
 from mnemeter.llm import endpoint as model_endpoint
 from mnemeter.model.errors import MnemeterError
@@ -121,7 +121,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    use_utf8_in_pipes()
+    prepare_streams()
     model_endpoint.announce_retries = False  # standard output is for results
     name, *words = sys.argv[1:] or [""]
     if name not in _WAITED_FOR or (values := plain_values(_WAITED_FOR[name], words)) is None:
@@ -134,8 +134,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = 0
     try:
-        with loading_apart():
-            _excusing(partial(_WAITED_FOR[name], **values), lambda: name == "hook")
+        _excusing(loading_apart()(partial(_WAITED_FOR[name], **values)), lambda: name == "hook")
     except typer.Exit as end:
         code = end.exit_code
     with suppress(OSError):

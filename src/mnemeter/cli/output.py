@@ -2,11 +2,13 @@
 
 import io
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import tzinfo
+from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +21,10 @@ _PREVIEW_CHARACTERS = 200
 _SECONDS_BETWEEN_LOG_LINES = 10
 
 
-def use_utf8_in_pipes() -> None:
-    """Windows gives pipes and files a code page such as cp1252, which lacks most scripts."""
+def prepare_streams() -> None:
+    # Python has None for a closed stream, and `print` to that would go to standard output.
+    sys.stdout, sys.stderr = (one or Path(os.devnull).open("w") for one in (sys.stdout, sys.stderr))  # noqa: SIM115
+    # Windows gives pipes and files a code page such as cp1252, which lacks most scripts.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             keep = stream.isatty() or stream.encoding == "ascii"  # ASCII with escapes is UTF-8 too

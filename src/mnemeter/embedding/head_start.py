@@ -24,10 +24,13 @@ _asking = threading.Lock()
 def loading_apart() -> Iterator[None]:
     """Enter it before any thread starts. Without a child, `ask` gives None and the block works alone."""
     child = 0
-    if hasattr(os, "fork") and usable_cores() > 1:
-        with suppress(OSError):
-            child = _start()
     try:
+        if hasattr(os, "fork") and usable_cores() > 1:
+            # Python's hooks around a fork would swallow a Ctrl-C. The child keeps it blocked.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            with suppress(OSError):
+                child = _start()
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         yield
     finally:
         _pipes.clear()

@@ -26,6 +26,8 @@ _DOUBTS_AMONG = 3
 _PROBABLE = 0.58
 """The chance from which a later statement goes first wherever the earlier ranks."""
 _TOO_FAR = 0.3
+_WORTH_A_DOUBT = 0.3
+"""How close to the request a later statement must be, to go first on a doubt alone."""
 _ANSWERS, _TO_THE_POINT = 0.4, 0.75
 _USUAL_GAP, _MOST_GAP, _FOR_ANSWERING = 0.12, 0.2, 5
 
@@ -142,7 +144,8 @@ def _chance_given(scene: Scene, request: Request, earlier: int, link: Link) -> f
     if (gap := now - min(before, _TO_THE_POINT) + _USUAL_GAP) < -_TOO_FAR:
         return 0.0  # it may replace another part of the sentence
     odds = link.chance * math.exp(_FOR_ANSWERING * min(gap, _MOST_GAP * (before >= _ANSWERS)))
-    return odds / (odds + 1 - link.chance)
+    chance = odds / (odds + 1 - link.chance)
+    return chance if chance >= _PROBABLE or now >= _WORTH_A_DOUBT else 0.0
 
 
 def _marked_onward(scene: Scene, seq: int) -> int:

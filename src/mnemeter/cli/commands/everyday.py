@@ -42,7 +42,8 @@ from mnemeter.model.times import DAY, SECOND
 TITLE = "Everyday"
 
 WithTags = Annotated[
-    list[str] | None, typer.Option("--tag", metavar="TAG", help="Only with this tag. Repeatable.")
+    list[str] | None,
+    typer.Option("--tag", metavar="TAG", help="Only with this tag. Repeat to require several."),
 ]
 Where = Annotated[
     list[str] | None, typer.Option(metavar="TEST", help="Metadata: KEY=VALUE, KEY>=N or KEY<=N. Repeatable.")
@@ -51,7 +52,9 @@ Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only what happe
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only what happened up to this time.")]
 AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="What was stored then.")]
 Redacted = Annotated[bool, typer.Option("--redacted", help="Add stubs for one sensitivity level up.")]
-MinScore = Annotated[float | None, typer.Option(help="Leave out hits below this, from 0 to 1.")]
+MinScore = Annotated[
+    float | None, typer.Option(help="Leave out hits below this, from 0 to 1. A profile stays.")
+]
 History = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="The messages already in the prompt, as JSON; - for standard input."),
@@ -138,7 +141,9 @@ def add_messages(
 @shared_options
 def recall(
     shared: Shared,
-    query: Annotated[str, typer.Argument(help="A question or some words, as plain text.")],
+    query: Annotated[
+        str, typer.Argument(help="A question or some words. Put -- before one that starts with -.")
+    ],
     k: Annotated[int, typer.Option("-k", help="The most hits to print.")] = 10,
     types: Types = None,
     tags: WithTags = None,
@@ -167,7 +172,9 @@ def recall(
         if explain:
             say(_explanation(hit.signals))
     if not hits:
-        note(f"No memory matches. {_SCOPE_HINT}")
+        narrowed = min_score or thread or types or tags or where or since or until or as_of
+        hint = "Try fewer filters, or no --min-score. " if narrowed else ""
+        note(f"No memory matches. {hint}{_SCOPE_HINT}")
 
 
 @shared_options

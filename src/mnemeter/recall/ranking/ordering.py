@@ -17,6 +17,8 @@ LIFT = "lift_"
 """Prefix of the entries in `Hit.signals` that say what each group of signals contributed."""
 _KEYWORDS_FIRST_LIFT = 8.0
 _WHOLE_MATCH_LIFT, _SHORT = 2.0, 0.7
+_SOLE_MATCH_LIFT = 2.5
+"""Shared among the records that match, since a match tells the more, the fewer have it."""
 _NO_WORD_SHARED = 0.25  # set: too few of the fitted queries share no word with any record
 FEEDBACK_LIFT = 2.5
 """The most that feedback moves a logit either way: enough to settle a close call, not to beat an answer."""
@@ -41,6 +43,10 @@ def set_lifts(probe: Probe, shortlist: Shortlist) -> dict[str, Array]:
         # Or a short note that has every word could lose to a long text for its length alone.
         brevity = np.clip(-signals["length"] - _SHORT, 0, 1.5)
         fixed["whole_match"] = _WHOLE_MATCH_LIFT * whole * np.maximum(signals["meaning"], 0) * brevity
+        if len(probe.question.terms) == len(probe.question.keywords):  # bare words, such as a tag
+            fixed["whole_match"] += _SOLE_MATCH_LIFT * whole / np.count_nonzero(whole)
+    if probe.periods and np.count_nonzero(named := signals["date_mentioned"] > 0.99):
+        fixed["date"] = _SOLE_MATCH_LIFT * named / np.count_nonzero(named | (signals["date"] > 0))
     if np.count_nonzero(probe.index.records.feedback[shortlist.seqs]):
         feedback = probe.index.feedback(shortlist.seqs)
         fixed["feedback"] = FEEDBACK_LIFT * np.tanh(_FEEDBACK_STEEPNESS * feedback)
@@ -62,7 +68,7 @@ def rank(
     if explain:
         rows, typical = table[order], np.add.reduce(table) / len(table)
         lifts = model.lifts(rows, typical, signals["saved_note"][order] > 0)
-        lifts |= {name: lift[order] for name, lift in fixed.items()}
+        lifts |= {name: lifts.get(name, 0) + lift[order] for name, lift in fixed.items()}
         others = signals.keys() - model.signals
         names = [*(LIFT + group for group in lifts), *model.signals, *sorted(others)]
         parts = [*lifts.values()], rows.T, [signals[name][order] for name in sorted(others)]

@@ -11,7 +11,7 @@ const WORTH_SAYING = 0.25; // of a hit's longest bar
 const GROUPS = {
   keywords: ["Same words", "it uses the question's words", "it has few of the question's words"],
   keywords_first: ["Word search", "a plain word search finds it", "a plain word search misses it"],
-  whole_match: ["Whole match", "it has every word of the query, and a close meaning", "it lacks some of the query"],
+  whole_match: ["Whole match", "it has every word of the query", "it lacks some of the query"],
   tokens: ["Similar words", "it has words much like the question's", "few of its words are like the question's"],
   meaning: ["Meaning", "it is close to the question in meaning", "it is far from the question in meaning"],
   neighbours: ["Nearby turns", "the conversation around it fits", "the conversation around it fits poorly"],
