@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 Words = NDArray[np.uint64]
 _BLOCK_BYTES = 1 << 21  # keeps the scan's temporary arrays in the processor's cache
 _BYTES_PUT = 256
-_ALL = np.uint64(2**64 - 1)
 
 
 class Signs:
@@ -48,12 +47,12 @@ class Signs:
         """In order, the `count` allowed rows that share most signs with the query's largest values."""
         used = _dimensions_used(len(query))
         largest = np.resize(abs(query).argsort(kind="stable")[::-1], used)
-        flips = (query[largest, None] > 0) * _ALL
+        largest, positive = largest[(query[largest] <= 0).argsort()], np.count_nonzero(query[largest] > 0)
         planes, width = self._bytes.view(np.uint64), -(-self.size // 64)
         agreeing = np.empty((used.bit_length(), width), np.uint64)
         for start in range(0, width, step := _BLOCK_BYTES // 8 // used):
             block = planes[largest, start : min(start + step, width)]
-            block ^= flips
+            np.invert(block[:positive], out=block[:positive])
             agreeing[:, start : start + step] = _sums(block)
         level = np.zeros(width, np.uint64)
         packed = np.packbits(np.ones(self.size, np.bool_) if allowed is None else allowed, bitorder="little")
