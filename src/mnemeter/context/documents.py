@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -111,7 +112,9 @@ def _best_passages(
     """Passages with their BM25 and cosine, each from 0 to 1, by the sum of the two."""
     places, lengths = np.flatnonzero(allowed), index.passages.length
     keywords = Keywords(index, terms, allowed, len(places))
-    scores = keywords.scores(places, max(1.0, float(lengths[places].mean())))
+    matched, own = keywords.matches(max(1.0, float(lengths[places].mean())), sys.maxsize)
+    scores = np.zeros(len(places), np.float32)
+    scores[places.searchsorted(matched)] = own
     attainable = float(keywords.rarity[[len(keys) > 0 for keys in keywords.postings]].sum())
     words = scores / (attainable or 1.0)
     vectors = index.passages.vector[places].astype(np.float32)

@@ -67,11 +67,15 @@ def record_entry(
 ) -> Entry:
     lasting = section in (PROFILE, BEARING)
     who = _one_line(record.speaker or ("" if lasting else record.role) or "")
-    notes = [CORRECTION] * (CORRECTION in record.tags) + ["disputed"] * (record.status == "contested")
-    notes += [mark] * bool(mark)
+    marks = {
+        CORRECTION: CORRECTION in record.tags,
+        "disputed": record.status == "contested",
+        mark: bool(mark),
+    }
+    notes = [note for note, applies in marks.items() if applies]
     at = local(from_micros(record.at) if isinstance(record, Row) else record.at, zone)
     if section == TURN:
-        label = f"{who or 'event'} ({') ('.join(notes)}):" if notes else f"{who or 'event'}:"
+        label = " ".join([who or "event", *(f"({note})" for note in notes)]) + ":"
     else:
         label = f"- [{', '.join(filter(None, [at.date().isoformat(), who, *notes]))}]"
     return Entry(section, record.id, f"{label} {_indented(text)}", folded(text), at, place)

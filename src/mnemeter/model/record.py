@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from datetime import datetime
 from typing import Any, Final, Literal, get_args
 
@@ -18,15 +18,20 @@ TYPES: Final = (*MEMORY_TYPES, DOCUMENT)
 HALF_LIFE_DAYS: Final = dict(zip(TYPES, (180, 30, 1, 180, 180, 180, 180), strict=True))
 
 
+_AS_IS = {str, int, float, bool, type(None)}
+
+
 def plain(value: Any) -> Any:
     """`value` as JSON-ready dicts and lists, with times in ISO 8601."""
-    if is_dataclass(value):
-        return {part.name: plain(getattr(value, part.name)) for part in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, datetime):
+        return value.isoformat()
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return value.isoformat() if isinstance(value, datetime) else value
+    if not isinstance(value, dict) and is_dataclass(value):
+        value = {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if isinstance(value, dict | Mapping):  # the first is much the quicker test
+        return {key: item if type(item) in _AS_IS else plain(item) for key, item in value.items()}
+    return value
 
 
 class Result:

@@ -109,9 +109,9 @@ class Changes:
             pooled = pooled[
                 cosines(topic, self.pool.topics)[0].argpartition(-min(_ON_TOPIC, len(pooled)))[-_ON_TOPIC:]
             ]
-        (rows := np.concatenate([pooled, self._statements.of(seqs)])).sort()
-        rows = rows[np.concatenate([[True], rows[1:] != rows[:-1]])]
-        return Changes(self._statements, self._records, self.pool, rows)
+        return Changes(
+            self._statements, self._records, self.pool, np.union1d(pooled, self._statements.of(seqs))
+        )
 
     def links(self, earlier: Sequence[int]) -> dict[int, Link]:
         """For each of these rows that something may replace, the likeliest to."""

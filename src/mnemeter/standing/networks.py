@@ -42,12 +42,12 @@ class _Weights(dict[str, Array]):
         return self[name]
 
 
-_weights = cache(_Weights)
+_weights = _Weights()
 
 
 @cache
 def _gram_rows() -> dict[str, int]:
-    return {gram: row for row, gram in enumerate(_weights()["grams"].tobytes().decode().split("\n"))}
+    return {gram: row for row, gram in enumerate(_weights["grams"].tobytes().decode().split("\n"))}
 
 
 def bag(pieces: Sequence[str]) -> list[int]:
@@ -72,8 +72,7 @@ def classify(bags: Sequence[list[int]], vectors: Array | None, layouts: Sequence
 
     Each is read beside the others of its text, and `Layout.FIRST` starts a text.
     """
-    weights = _weights()
-    by_layout = weights["sentence.layout"]
+    by_layout = _weights["sentence.layout"]
     own = _read("sentence", bags, vectors) + layout_bits(layouts) @ by_layout[:-1]
     own = np.maximum(own + by_layout[-1] if vectors is None else own, 0)
     inputs = np.zeros((len(own), 3, own.shape[1]), "f4")
@@ -83,8 +82,8 @@ def classify(bags: Sequence[list[int]], vectors: Array | None, layouts: Sequence
         if end - first > 1:
             inputs[first + 1 : end, 1] = np.maximum.accumulate(own[first : end - 1])
             inputs[first : end - 1, 2] = np.maximum.accumulate(own[end - 1 : first : -1])[::-1]
-    hidden = inputs.reshape(len(own), -1) @ weights["sentence.hidden"] + weights["sentence.hidden_bias"]
-    out = np.maximum(hidden, 0) @ weights["sentence.out"] + weights["sentence.out_bias"]
+    hidden = inputs.reshape(len(own), -1) @ _weights["sentence.hidden"] + _weights["sentence.hidden_bias"]
+    out = np.maximum(hidden, 0) @ _weights["sentence.out"] + _weights["sentence.out_bias"]
     return _softmax(out[:, :-1]), sigmoid(out[:, -1])
 
 
@@ -95,8 +94,8 @@ def intent(words: list[int], vector: Array | None) -> dict[str, float]:
 
 def topics(bags: Sequence[list[int]], vectors: Array) -> Array:
     """Unit vectors that are close when sentences concern one attribute, whatever its value."""
-    weights, hidden = _weights(), np.maximum(_read("topic", bags, vectors), 0)
-    return unit_rows(vectors @ weights["topic.direct"] + hidden @ weights["topic.out"])
+    hidden = np.maximum(_read("topic", bags, vectors), 0)
+    return unit_rows(vectors @ _weights["topic.direct"] + hidden @ _weights["topic.out"])
 
 
 def codes(bags: Sequence[list[int]], vectors: Array) -> Array:
@@ -107,8 +106,7 @@ def codes(bags: Sequence[list[int]], vectors: Array) -> Array:
 
 def replaces(earlier: Array, later: Array, closeness: Array, terms: tuple[Array, Array]) -> Array:
     """For each pair of `codes`, the log odds that the later statement replaces or cancels the earlier."""
-    weights = _weights()
-    voters, width, _ = weights["pair.hidden"].shape
+    voters, width, _ = _weights["pair.hidden"].shape
     pairs, size = len(earlier), earlier.shape[1] // voters
     # In small blocks, or BLAS would start threads, which on a busy machine take many times as long.
     inputs = np.zeros((voters, -(-pairs // _BLOCK) * _BLOCK, width), "f4")
@@ -117,20 +115,19 @@ def replaces(earlier: Array, later: Array, closeness: Array, terms: tuple[Array,
         own[:, :, place * size : (place + 1) * size] = codes.reshape(pairs, voters, size)
     own[:, :, 3 * size] = closeness[:, None]
     own[:, :, 3 * size + 1 :] = wording.overlap(*terms)[:, None]
-    hidden = inputs.reshape(voters, -1, _BLOCK, width) @ weights["pair.hidden"][:, None]
-    hidden += weights["pair.hidden_bias"][:, None, None]
+    hidden = inputs.reshape(voters, -1, _BLOCK, width) @ _weights["pair.hidden"][:, None]
+    hidden += _weights["pair.hidden_bias"][:, None, None]
     np.maximum(hidden, 0, out=hidden)
-    votes = (hidden @ weights["pair.out"][:, None]).reshape(voters, -1) + weights["pair.out_bias"]
+    votes = (hidden @ _weights["pair.out"][:, None]).reshape(voters, -1) + _weights["pair.out_bias"]
     odds: Array = np.add.reduce(votes)[:pairs] / voters
     return odds
 
 
 def _read(model: str, bags: Sequence[list[int]], vectors: Array | None) -> Array:
-    weights = _weights()
-    table = weights[f"{model}.grams"]
+    table = _weights[f"{model}.grams"]
     words = np.array([np.add.reduce(table.take(rows, axis=0), dtype="f4") for rows in bags])
-    total: Array = words * weights[f"{model}.scale"] + weights[f"{model}.bias"]
-    return total if vectors is None else total + vectors @ weights[f"{model}.vector"]
+    total: Array = words * _weights[f"{model}.scale"] + _weights[f"{model}.bias"]
+    return total if vectors is None else total + vectors @ _weights[f"{model}.vector"]
 
 
 def _softmax(logits: Array) -> Array:

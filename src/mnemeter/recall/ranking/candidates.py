@@ -22,16 +22,15 @@ class Effort:
     """Matches of the rarest keywords that are scored."""
     seeds: int
     """Passages from each source."""
-    neighbours: int
-    """Messages either side of each that join it."""
     shortlist: int
     """Records that get every signal and are ranked."""
 
 
-EFFORT = Effort(scanned=1000, matched=16_000, seeds=80, neighbours=2, shortlist=96)
-EXHAUSTIVE = Effort(scanned=10**9, matched=10**12, seeds=10**9, neighbours=2, shortlist=2000)
+EFFORT = Effort(scanned=1000, matched=16_000, seeds=80, shortlist=96)
+EXHAUSTIVE = Effort(scanned=10**9, matched=10**12, seeds=10**9, shortlist=2000)
 """What the shortcuts are measured against."""
 
+_NEIGHBOURS = 2
 _IDENTIFIER_SOURCES = 8
 _NARROWED = 16
 
@@ -136,7 +135,7 @@ def _with_neighbours(probe: Probe, seeds: Array) -> Array:
     found = [seeds]
     for links in (probe.index.records.previous, probe.index.records.next):
         reached = seeds
-        for _ in range(EFFORT.neighbours):
+        for _ in range(_NEIGHBOURS):
             reached = links[reached]
             reached = reached[reached >= 0 if probe.allowed is None else (reached >= 0) & probe.seen[reached]]
             found.append(reached)

@@ -16,7 +16,6 @@ from mnemeter.model.errors import InvalidInput
 from mnemeter.model.record import Decay, Hit, plain
 
 _DECAY_FIELDS = [part.name for part in fields(Decay)]
-_AS_IS = {str, int, float, bool, type(None)}
 _NAME_CHARACTERS = 40
 
 
@@ -55,23 +54,11 @@ def arguments_of(verb: Verb, body: dict[str, Any], *, scoped: bool = True) -> di
 
 def encode(result: object) -> str:
     """The JSON of `plain(result)`."""
-    data = _ready(result)
+    data = plain(result)
     try:
         return to_json(data).decode()
     except PydanticSerializationError:  # a lone surrogate, or deep nesting
         return encodable(json.dumps(data, separators=(",", ":"), ensure_ascii=False))
-
-
-def _ready(value: Any) -> Any:
-    """As `plain`, but several times as quick for hits, whose parts mostly need no change."""
-    if isinstance(value, list):
-        return list(map(_ready, value))
-    if (names := getattr(value, "__dataclass_fields__", None)) is None:
-        return value.isoformat() if isinstance(value, datetime) else value and plain(value)
-    return {
-        name: part if type(part := getattr(value, name)) in _AS_IS or name == "signals" else _ready(part)
-        for name in names
-    }
 
 
 def _revived(value: Any, hint: Any) -> Any:
